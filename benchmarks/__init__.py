@@ -1,0 +1,1 @@
+"""Timings of ccdist beside its peers; run them with `python -m benchmarks`."""

@@ -1,0 +1,1 @@
+"""Summaries, correlations, ranks and tests: xarray in, xarray out."""

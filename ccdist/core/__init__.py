@@ -1,0 +1,1 @@
+"""Preprocessing, filters, superpixels and angular errors, on plain arrays."""

@@ -1,0 +1,1 @@
+"""Illuminant estimators and the grammar that names them: NumPy in, NumPy out."""

@@ -1,0 +1,1 @@
+"""One family of estimators a file."""

@@ -1,0 +1,39 @@
+"""Where datasets and stores live: a folder, or a prefix on S3-compatible storage."""
+
+import os
+from functools import lru_cache
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from obstore.store import LocalStore, S3Store
+
+from ccdist.exceptions import InputError
+
+
+def is_remote(location: str) -> bool:
+    return location.startswith("s3://")
+
+
+def absolute(location: str | os.PathLike[str], base: Path = Path()) -> str:
+    """A location that means the same on every worker. Relative paths start from `base`."""
+    text = os.fspath(location)
+    if "://" not in text:
+        return str((base / Path(text).expanduser()).resolve())
+    url = urlsplit(text)
+    if "@" in url.netloc or url.query:
+        # The location is left out of the message, which may be logged.
+        raise InputError(
+            "A location must not hold credentials or a query. Write s3://bucket/prefix and set "
+            "AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY in the environment."
+        )
+    if not is_remote(text):
+        raise InputError(f"{text}: {url.scheme}:// is not supported. Use a folder or s3://.")
+    return text.rstrip("/")
+
+
+@lru_cache(maxsize=16)
+def connect(location: str) -> LocalStore | S3Store:
+    """The objects under a location. S3 takes its endpoint and keys from the environment."""
+    if is_remote(location):
+        return S3Store.from_url(location)
+    return LocalStore(location, automatic_cleanup=True)

@@ -1,0 +1,1 @@
+"""The stages: plan what is missing, run it on a Dask client, commit."""

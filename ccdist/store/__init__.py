@@ -1,0 +1,1 @@
+"""The write-once Zarr store. It knows no estimator."""

@@ -1,0 +1,23 @@
+"""Settings and fixtures for every test, doctests included."""
+
+import os
+from pathlib import Path
+
+# Tests run side by side, so each keeps to one thread.
+for library in ("OMP", "OPENBLAS", "MKL", "NUMBA"):
+    os.environ[f"{library}_NUM_THREADS"] = "1"
+
+import pytest  # noqa: E402
+from hypothesis import settings  # noqa: E402
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    """The folder of public datasets named by CCDIST_TEST_DATA."""
+    folder = os.environ.get("CCDIST_TEST_DATA")
+    if not folder:
+        pytest.skip("CCDIST_TEST_DATA is not set")
+    return Path(folder).resolve()
