@@ -77,7 +77,21 @@ class Frame:
         """A copy whose longer side is at most `max_size`, averaged over valid pixels only."""
         if max(self.shape) <= max_size:
             return self
-        raise NotImplementedError
+        shape = [max(1, round(side * max_size / max(self.shape))) for side in self.shape]
+        rows, columns = (
+            np.arange(new) * old // new for new, old in zip(shape, self.shape, strict=True)
+        )
+
+        def total(values: np.ndarray) -> np.ndarray:
+            return np.add.reduceat(np.add.reduceat(values, rows, dtype=np.float32), columns, axis=1)
+
+        count = total(self.valid)
+        mean = total(self.linear * self.valid[..., None]) / np.maximum(count, 1)[..., None]
+        clipped = (count == 0) & (total(self.clipped) > 0)
+        mean[clipped] = self.full_scale
+        small = Frame(mean, Preprocessing(), (count == 0) & ~clipped)
+        small.clipped, small.full_scale = clipped, self.full_scale
+        return small
 
 
 def prepare(
