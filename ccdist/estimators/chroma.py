@@ -1,0 +1,41 @@
+"""Log-chroma, `u = log(G / R)` and `v = log(G / B)`, in which a change of light is a shift."""
+
+import numpy as np
+
+from ccdist.core.status import Status
+from ccdist.estimators.method import NothingToLearnError, Training
+
+BINS = 64  # a side of a wrapped histogram
+BIN_WIDTH = 1 / 32
+
+
+def to_uv(rgb: np.ndarray) -> np.ndarray:
+    """Colours (..., 3) as (..., 2). Channels without light count as very dim.
+
+    >>> to_uv(np.array([1.0, np.e, np.e])).tolist()
+    [1.0, 0.0]
+    """
+    logs = np.log(rgb.clip(1e-12, np.inf))
+    return np.stack([logs[..., 1] - logs[..., 0], logs[..., 1] - logs[..., 2]], axis=-1)
+
+
+def to_rgb(uv: np.ndarray) -> np.ndarray:
+    """The inverse of `to_uv`, with a green of 1."""
+    return np.exp(-np.insert(uv, 1, 0, axis=-1))
+
+
+def usable_rows(training: Training) -> np.ndarray:
+    """The positions of the rows whose `status` is good and whose light has a log-chroma."""
+    usable = (training.descriptions["status"] == Status.OK) & (training.truth > 0).all(axis=1)
+    if not usable.any():
+        raise NothingToLearnError
+    return np.flatnonzero(usable)
+
+
+def softmax(logits: np.ndarray) -> np.ndarray:
+    """Turn float32 maps (n, u, v) into probabilities, in place."""
+    logits -= logits.max(axis=(1, 2), keepdims=True)
+    # The floor keeps later products clear of subnormal numbers, which are slow.
+    np.exp(logits.clip(-40, 0, out=logits), out=logits)
+    logits *= 1 / logits.sum(axis=(1, 2), keepdims=True)
+    return logits
