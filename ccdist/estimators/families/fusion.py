@@ -106,7 +106,7 @@ def _assemble_forest(shares: Sequence[Model], training: Training, params: Params
 
 
 def _fit_hull(training: Training, params: Params) -> Model:
-    """The corners of the training lights' hull in rg, anticlockwise, if estimates must keep to it."""
+    """The corners of the training lights' hull in rg, anticlockwise, if it is to be used."""
     if not params["constrain"]:
         return {}
     from scipy.spatial import ConvexHull, QhullError
