@@ -1,0 +1,221 @@
+"""What looks wrong with a dataset, judged from its catalogue and its images' facts.
+
+A problem blocks a run only on strong evidence, and never once the user has stated the level.
+"""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from statistics import median
+from typing import Any, NamedTuple
+
+from ccdist.core.frame import Encoding, Preprocessing
+from ccdist.datasets.catalogue import Catalogue, Entry
+from ccdist.datasets.levels import declared_levels, preprocessing_for
+from ccdist.exceptions import InputError
+
+_USUAL_BLACK_LEVELS = (64, 128, 256, 512, 1024, 2048, 4096)
+_SENSOR_RANGES = (2**10, 2**12, 2**14)
+_HARMFUL_PILE = 0.01  # of one image's pixels
+
+
+class Problem(NamedTuple):
+    """`blocking`: results would be wrong, so a run must stop."""
+
+    message: str
+    blocking: bool
+
+
+class _Image(NamedTuple):
+    entry: Entry
+    facts: Mapping[str, Any]
+    used: Preprocessing
+
+
+def find_problems(
+    catalogue: Catalogue,
+    facts: Mapping[str, Mapping[str, Any]],
+    *,
+    black_level: float | None = None,
+    white_level: float | None = None,
+    encoding: Encoding | None = None,
+    exclude_zeros: bool | None = None,
+) -> list[Problem]:
+    """The problems, blocking ones first. Images that `facts` does not name are passed over."""
+    try:
+        images = [
+            _Image(
+                entry,
+                facts[entry.name],
+                preprocessing_for(
+                    entry,
+                    facts[entry.name],
+                    black_level=black_level,
+                    white_level=white_level,
+                    encoding=encoding,
+                    exclude_zeros=exclude_zeros,
+                ),
+            )
+            for entry in catalogue.entries
+            if entry.name in facts
+        ]
+    except InputError as error:
+        return [Problem(str(error), blocking=True)]
+
+    problems = [*_no_pixels_left(images), *_remarks(catalogue, images)]
+    for sensor in _by_sensor(images):
+        if black_level is None:
+            problems += _black_level_left_in(sensor)
+        if white_level is None:
+            problems += _piled_below_white(sensor)
+    # Folders of many sizes would repeat one finding for each.
+    distinct = {
+        problem.message.rpartition(". ")[2]: problem for problem in sorted(problems, key=_blocks)
+    }
+    return sorted(distinct.values(), key=_blocks, reverse=True)
+
+
+def some(names: Sequence[str], shown: int = 3) -> str:
+    """The first few of many names.
+
+    >>> some(list("abcde"))
+    'a, b, c and 2 more'
+    """
+    more = f" and {len(names) - shown:,} more" if len(names) > shown else ""
+    return ", ".join(names[:shown]) + more
+
+
+def _blocks(problem: Problem) -> bool:
+    return problem.blocking
+
+
+def _paths(images: Sequence[_Image]) -> str:
+    return some([image.entry.file.path for image in images])
+
+
+def _by_sensor(images: Sequence[_Image]) -> list[list[_Image]]:
+    """The linear, deep images, in groups that may well share their levels."""
+    groups = defaultdict(list)
+    for image in images:
+        if "shadow" in image.facts and image.used.encoding == "linear":
+            camera = image.entry.columns.get("camera")
+            groups[camera, image.facts["dtype"], *sorted(image.facts["shape"])].append(image)
+    return list(groups.values())
+
+
+def _no_pixels_left(images: Sequence[_Image]) -> Iterator[Problem]:
+    dark = [image for image in images if 0 < image.facts["peak"] <= image.used.black_level]
+    if dark:
+        yield Problem(
+            f"The black level {dark[0].used.black_level:g} leaves no pixels in {_paths(dark)}; the "
+            f"brightest value is {max(image.facts['peak'] for image in dark):g}. "
+            "Set a lower --black-level, in the file's units.",
+            blocking=2 * len(dark) > len(images),
+        )
+    burnt = [
+        image
+        for image in images
+        if max(image.facts.get("shadow", [0])) > (image.used.white_level or math.inf)
+    ]
+    if burnt:
+        yield Problem(
+            f"The white level {burnt[0].used.white_level:g} leaves next to no pixels in "
+            f"{_paths(burnt)}. Set a higher --white-level, in the file's units.",
+            blocking=2 * len(burnt) > len(images),
+        )
+
+
+def _tint(rgb: Sequence[float]) -> float:
+    """How far a colour is from neutral: the log ratio of its largest channel to its smallest."""
+    return math.log(max(rgb) / min(rgb)) if min(rgb) > 0 else math.inf
+
+
+def _pedestal(facts: Mapping[str, Any]) -> int | None:
+    """The usual black level on which an image seems to stand.
+
+    Light tints the shadows as it does the rest, and so does haze. A black level is the same in
+    every channel, and so leaves neutral shadows in a tinted picture.
+    """
+    shadow, middle, bright = facts["shadow"], facts["middle"], facts["bright"]
+    floor = min(shadow)
+    tint = max(_tint(middle), _tint(bright))
+    if not facts["textured"] or tint < 0.1 or _tint(shadow) > min(tint / 3, 0.15):
+        return None
+    # In a linear photograph most pixels are dark, and its floor is blurred by noise and flare.
+    photograph = middle[1] - shadow[1] < 0.45 * (bright[1] - shadow[1])
+    lowest, highest = (0.95, 1.15) if photograph else (0.995, 1.02)
+    for level in _USUAL_BLACK_LEVELS:
+        if lowest * level <= floor <= highest * level + 2 and level > 0.02 * middle[1]:
+            return level
+    return None
+
+
+def _black_level_left_in(sensor: Sequence[_Image]) -> Iterator[Problem]:
+    unstated = [
+        image
+        for image in sensor
+        if image.facts["black_level"] is None
+        and declared_levels(image.entry, image.facts)[0] is None
+    ]
+    pedestals = [_pedestal(image.facts) for image in unstated]
+    for level, votes in Counter(filter(None, pedestals)).most_common(1):
+        darker = sum(min(image.facts["shadow"]) < 0.9 * level for image in unstated)
+        if votes >= max(darker, len(unstated) / 4):
+            raised = [image for image, at in zip(unstated, pedestals, strict=True) if at == level]
+            floor = median(min(image.facts["shadow"]) for image in raised)
+            fix = "a black_level column in manifest.csv" if darker else f"--black-level {level}"
+            yield Problem(
+                f"A black level seems to be still in the pixels: the shadows of {_paths(raised)} "
+                f"are neutral and stop near {floor:.0f}. Give the camera's level, probably with "
+                f"{fix}, or --black-level 0 if the pixels are right as they are.",
+                blocking=True,
+            )
+
+
+def _piled_below_white(sensor: Sequence[_Image]) -> Iterator[Problem]:
+    top = max(image.facts["ceiling"] for image in sensor)
+    piled = [
+        image
+        for image in sensor
+        if image.facts["piled"]
+        and 0.98 * top <= image.facts["ceiling"] < (image.used.white_level or math.inf)
+        and image.entry.white_level != math.inf
+        and _tint(image.facts["middle"]) > 0.05  # clipping cannot mislead in a neutral picture
+        and (image.facts["textured"] or image.facts["ceiling"] + 1 in _SENSOR_RANGES)
+    ]
+    if not piled:
+        return
+    worst = max(piled, key=lambda image: image.facts["piled"])
+    level = math.floor(min(image.facts["ceiling"] for image in piled))
+    if level + 1 not in _SENSOR_RANGES:
+        level = math.floor(level * 0.999)  # below the noise on the clipped pixels
+    stated = (
+        declared_levels(worst.entry, worst.facts)[1] is not None
+        or worst.facts["black_level"] is not None  # a raw file, which has both levels
+    )
+    usual = any(0.8 * limit <= level < limit for limit in _SENSOR_RANGES)
+    yield Problem(
+        f"Pixels pile up at {top:g}, below the white level, in {_paths(piled)} (up to "
+        f"{worst.facts['piled']:.1%} of an image). If the sensor clips there, give "
+        f"--white-level {level}; if not, --white-level {worst.used.white_level or math.inf:g}.",
+        blocking=usual and not stated and worst.facts["piled"] >= _HARMFUL_PILE,
+    )
+
+
+def _remarks(catalogue: Catalogue, images: Sequence[_Image]) -> Iterator[Problem]:
+    for note in catalogue.notes:
+        yield Problem(note, blocking=False)
+    converted = [
+        image for image in images if image.entry.levels_dtype not in (None, image.facts["dtype"])
+    ]
+    if converted:
+        yield Problem(
+            f"The levels of the {catalogue.layout} layout are for 16-bit files, and are not "
+            f"applied to {_paths(converted)}.",
+            blocking=False,
+        )
+    if misfits := [image for image in images if not image.facts["chart_fits"]]:
+        yield Problem(
+            f"The chart was marked in another frame, and may be left in {_paths(misfits)}.",
+            blocking=False,
+        )
