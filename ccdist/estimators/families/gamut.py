@@ -93,7 +93,7 @@ def _predict(model: Model, descriptions: Columns, params: Params) -> Estimates:
     maps, slack = np.zeros((len(status), 3)), np.zeros(len(status))
     pending = np.flatnonzero(status == Status.OK)
     for allowance in SLACKS:
-        planes = np.ascontiguousarray((facets + (0, 0, 0, allowance + 2 * TOLERANCE)).T)
+        planes = np.ascontiguousarray((facets + np.array([0, 0, 0, allowance + 2 * TOLERANCE])).T)
         scratch = np.empty((3, 3)), np.empty(3), np.empty(len(facets))
         _maximise_trace(vertices, offsets, planes, facet_offsets, trace, pending, maps, *scratch)
         slack[pending] = allowance
