@@ -74,10 +74,39 @@ def dilate(mask: np.ndarray, times: int = 1) -> np.ndarray:
 
 def minkowski_valid(frame: Frame, sigma: float) -> np.ndarray:
     """bool (y, x): not excluded, not beside a clipped pixel, and floor(sigma + 1) from the edge."""
-    valid = ~(frame.excluded | dilate(frame.clipped))
-    border = int(sigma + 1)
+    bits = counted_bits(frame).view(np.uint8)
+    valid = np.unpackbits(bits, axis=1, count=frame.shape[1], bitorder="little").view(bool)
+    border = border_width(sigma)
     valid[:border] = valid[-border:] = valid[:, :border] = valid[:, -border:] = False
     return valid
+
+
+def border_width(sigma: float) -> int:
+    """How many pixels along each edge of the image never count."""
+    return int(sigma + 1)
+
+
+def counted_bits(frame: Frame) -> np.ndarray:
+    """uint16 (y, x / 16), lowest bit first: pixels neither excluded nor beside a clipped one."""
+    height, width = frame.shape
+
+    def pack(mask: np.ndarray) -> np.ndarray:
+        words = np.zeros((height, -(-width // 16)), np.uint16)
+        words.view(np.uint8)[:, : -(-width // 8)] = np.packbits(mask, axis=1, bitorder="little")
+        return words
+
+    left_out = pack(frame.excluded)
+    if frame.clipped.any():
+        clipped = pack(frame.clipped)
+        beside = clipped | clipped << 1 | clipped >> 1
+        beside[:, 1:] |= clipped[:, :-1] >> 15
+        beside[:, :-1] |= clipped[:, 1:] << 15
+        left_out |= beside
+        left_out[1:] |= beside[:-1]
+        left_out[:-1] |= beside[1:]
+    beyond = -width % 16
+    left_out[:, -1] |= 0xFFFF ^ (0xFFFF >> beyond)
+    return ~left_out
 
 
 @numba.njit(cache=True, nogil=True, fastmath={"contract"})

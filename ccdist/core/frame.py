@@ -1,13 +1,20 @@
 """An image as estimators see it: linear, black removed, with its unusable pixels marked."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
+from numpy.typing import DTypeLike
+
+from ccdist.exceptions import InputError
 
 Encoding = Literal["linear", "srgb"]
 MaskFill = Literal["nearest", "none"]
+
+_KERNEL_TYPES = frozenset(map(np.dtype, (np.uint8, np.uint16, np.float32, np.float64)))
+_SAFE_RANGE = 2.0**32
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,74 +30,199 @@ class Preprocessing:
     max_size: int | None = None
 
 
+class Source(NamedTuple):
+    """Linear light, not yet computed: `(clip(rows, black, white) - black) * gains`.
+
+    `rows` is (y, 3 x), and `levels` is black, white and the three gains. No pixel that filters
+    may see is brighter than `peak`.
+    """
+
+    rows: np.ndarray
+    levels: np.ndarray
+    peak: float
+
+
+class _Marks(NamedTuple):
+    excluded: np.ndarray
+    clipped: np.ndarray
+    peaks: np.ndarray  # float64 (3,), in the file's units
+
+
 class Frame:
     """One image, preprocessed lazily and once for all estimators. Never write to its arrays."""
 
     def __init__(
         self, pixels: np.ndarray, preprocessing: Preprocessing, exclude: np.ndarray | None = None
     ) -> None:
-        self.pixels, self.preprocessing, self._exclude = pixels, preprocessing, exclude
+        if pixels.shape[2:] != (3,) or (exclude is not None and exclude.shape != pixels.shape[:2]):
+            # The kernels check no bounds.
+            raise InputError(
+                f"The image has shape {pixels.shape} and its mask {np.shape(exclude)}. "
+                "Give an RGB image (y, x, 3), and a mask (y, x) or none."
+            )
+        self.pixels, self.preprocessing, self.exclude = pixels, preprocessing, exclude
         self.shape: tuple[int, int] = pixels.shape[:2]
+        self._reductions: dict[int, Frame] = {}
 
-    @cached_property
+    @property
     def excluded(self) -> np.ndarray:
         """bool (y, x): masked by the user, not finite, or with a zero channel if those are out."""
-        excluded = ~np.isfinite(self.pixels).all(axis=-1)
-        if self.preprocessing.exclude_zeros:
-            excluded |= (self.pixels == 0).any(axis=-1)
-        return excluded if self._exclude is None else excluded | self._exclude
+        return self._marks.excluded
 
     @cached_property
     def clipped(self) -> np.ndarray:
         """bool (y, x): some channel reached the white level."""
-        white = self.preprocessing.white_level
-        clipped = (self.pixels >= (np.inf if white is None else white)).any(axis=-1)
-        return clipped if self.preprocessing.mask_fill == "none" else clipped & ~self.excluded
+        return self._visible.clipped
 
     @cached_property
     def valid(self) -> np.ndarray:
         """bool (y, x): neither excluded nor clipped."""
-        return ~(self.excluded | self.clipped)
+        unusable = self.excluded | self.clipped
+        return np.logical_not(unusable, out=unusable)
 
     @cached_property
     def linear(self) -> np.ndarray:
-        """C-contiguous float32 (y, x, 3) in the file's units, safe to filter across the mask."""
-        from scipy.ndimage import distance_transform_edt
+        """C-contiguous float32 (y, x, 3), safe to filter across the mask.
 
-        settings = self.preprocessing
-        linear = np.nan_to_num(self.pixels.astype(np.float32))
-        linear = np.clip(linear, settings.black_level, settings.white_level) - settings.black_level
-        if settings.mask_fill == "nearest" and self.excluded.any():
-            nearest = distance_transform_edt(self.excluded, None, False, True)
-            linear = linear[tuple(nearest)]
-        return np.ascontiguousarray(linear * np.float32(settings.gains))
+        It is in the file's units, unless those lie outside 2 ** ±32.
+        """
+        rows, levels, _ = self.source
+        linear = np.empty(rows.shape, np.float32)
+        _kernels().decode(rows, levels, *self.filling(max(self.shape)), linear)
+        return linear.reshape(*self.shape, 3)
 
     @cached_property
     def full_scale(self) -> float:
         """White minus black, or the brightest valid value where there is no white level."""
-        settings = self.preprocessing
-        if settings.white_level is None:
-            return float(self.linear[self.valid].max(initial=0))
-        return (settings.white_level - settings.black_level) * max(settings.gains)
+        white = self.preprocessing.white_level
+        brightest = self._marks.peaks if white is None else np.full(3, float(white))
+        light = np.ldexp(self._to_light(brightest), -self._exponent)
+        return float((light * self.preprocessing.gains).max())
 
     def reduced(self, max_size: int) -> "Frame":
-        """A copy whose longer side is at most `max_size`, averaged over valid pixels only."""
+        """A frame whose longer side is at most `max_size`, by area averages in linear light.
+
+        A new pixel is the mean of the valid pixels under it. Without any, it is clipped and the
+        mean of the clipped ones, or else excluded.
+        """
         if max(self.shape) <= max_size:
             return self
-        shape = [max(1, round(side * max_size / max(self.shape))) for side in self.shape]
-        rows, columns = (
-            np.arange(new) * old // new for new, old in zip(shape, self.shape, strict=True)
+        if max_size not in self._reductions:
+            self._reductions[max_size] = self._reduce(max_size)
+        return self._reductions[max_size]
+
+    @cached_property
+    def source(self) -> Source:
+        """What kernels read in place of `linear`."""
+        settings, rows, peaks = self.preprocessing, self._rows, self._visible.peaks
+        black, white = settings.black_level, self._white
+        if settings.encoding == "srgb" or self._exponent:
+            rows, black, white = self._decode_ahead(), 0, math.inf
+        levels = np.array([black, white, *settings.gains], np.result_type(rows, np.float32))
+        peak = math.ldexp(self._to_light(peaks.max()), -self._exponent) * max(settings.gains)
+        return Source(rows, levels, peak)
+
+    def filling(self, reach: int) -> tuple[np.ndarray, np.ndarray]:
+        """The pixels to replace, and the flat index of the nearest kept pixel to each.
+
+        Indices are right within `reach` of a kept pixel, and empty if there is nothing to replace.
+        """
+        holes = self._visible.excluded
+        if not holes.any():
+            return holes, np.empty((0, 0), np.int32)
+        nearest = np.empty(self.shape, np.int32)
+        _kernels().find_nearest(holes, reach, np.full((5, self.shape[1]), -1), nearest)
+        return holes, nearest
+
+    @cached_property
+    def _rows(self) -> np.ndarray:
+        dtype = self.pixels.dtype.newbyteorder("=")
+        if dtype not in _KERNEL_TYPES:
+            dtype = np.dtype(np.float32 if dtype.itemsize <= 2 else np.float64)
+        return read_only(self.pixels, dtype).reshape(self.shape[0], 3 * self.shape[1])
+
+    @property
+    def _white(self) -> float:
+        """The white level, or infinity if no pixel can reach it."""
+        white = self.preprocessing.white_level
+        limits = np.finfo if self._rows.dtype.kind == "f" else np.iinfo
+        return math.inf if white is None or white > float(limits(self._rows.dtype).max) else white
+
+    @cached_property
+    def _marks(self) -> _Marks:
+        return self._mark(self.exclude, self.preprocessing.exclude_zeros)
+
+    @cached_property
+    def _visible(self) -> _Marks:
+        """The marks as filters see them. Without filling, only non-finite pixels are hidden."""
+        return self._marks if self.preprocessing.mask_fill == "nearest" else self._mark(None, False)
+
+    def _mark(self, exclude: np.ndarray | None, exclude_zeros: bool) -> _Marks:
+        rows, (height, width), white = self._rows, self.shape, self._white
+        mask = read_only(np.zeros((1, width), bool) if exclude is None else exclude, bool)
+        clips = white < math.inf
+        if rows.dtype.kind == "u":
+            white = max(math.ceil(white), 0) if clips else 0
+        excluded, clipped = np.empty((2, height, width), bool)
+        peaks = np.zeros((3, width), rows.dtype)
+        _kernels().mark(
+            rows, mask, bool(exclude_zeros), rows.dtype.type(white), clips, excluded, clipped, peaks
         )
+        return _Marks(excluded, clipped, peaks.max(axis=1, initial=0).astype(np.float64))
 
-        def total(values: np.ndarray) -> np.ndarray:
-            return np.add.reduceat(np.add.reduceat(values, rows, dtype=np.float32), columns, axis=1)
+    def _to_light(self, values: np.ndarray) -> np.ndarray:
+        """Float64 file values as linear light in the file's units, before gains."""
+        black, white = self.preprocessing.black_level, self.preprocessing.white_level
+        light = np.maximum(values if white is None else np.minimum(values, white), black) - black
+        if self.preprocessing.encoding == "linear":
+            return light
+        if white is None:
+            white = np.iinfo(self.pixels.dtype).max if self.pixels.dtype.kind in "iu" else 1
+        coded = light / (white - black)
+        curve = np.where(coded <= 0.04045, coded / 12.92, ((coded + 0.055) / 1.055) ** 2.4)
+        return curve * (white - black)
 
-        count = total(self.valid)
-        mean = total(self.linear * self.valid[..., None]) / np.maximum(count, 1)[..., None]
-        clipped = (count == 0) & (total(self.clipped) > 0)
-        mean[clipped] = self.full_scale
-        small = Frame(mean, Preprocessing(), (count == 0) & ~clipped)
-        small.clipped, small.full_scale = clipped, self.full_scale
+    @cached_property
+    def _exponent(self) -> int:
+        """The power of two that is taken out of an image too dark or bright for float32 sums."""
+        peak = self._to_light(self._visible.peaks.max())
+        return 0 if 1 / _SAFE_RANGE <= peak <= _SAFE_RANGE else math.frexp(peak)[1]
+
+    def _decode_ahead(self) -> np.ndarray:
+        """Float32 rows of linear light, for images that need more than a clamp and a gain."""
+
+        def convert(values: np.ndarray) -> np.ndarray:
+            with np.errstate(over="ignore", invalid="ignore"):  # only hidden pixels can overflow
+                return np.ldexp(self._to_light(values.astype(np.float64)), -self._exponent)
+
+        rows = self._rows
+        light = np.empty(rows.shape, np.float32)
+        whole = rows.dtype.kind == "u"
+        table = convert(np.arange(256**rows.itemsize if whole else 0)).astype(np.float32)
+        step = 1 + 2**16 // rows.shape[1]  # keeps the temporary arrays in cache
+        for top in range(0, len(rows), step):
+            band = rows[top : top + step]
+            light[top : top + step] = table.take(band) if whole else np.minimum(convert(band), 1e38)
+        return read_only(light, np.float32)
+
+    def _reduce(self, max_size: int) -> "Frame":
+        shape = [max(1, round(side * max_size / max(self.shape))) for side in self.shape]
+        means, empty = np.zeros((*shape, 3), np.float32), np.ones(shape, bool)
+        rows, levels, _ = self.source
+        sums = np.empty((4, self.shape[1]))
+
+        def fill_from(usable: np.ndarray) -> np.ndarray:
+            """Average into the pixels that are still empty, and return those that remain so."""
+            _kernels().average(rows, levels, usable, sums, means, empty)
+            return empty.copy()
+
+        invalid = fill_from(self.valid)
+        excluded = fill_from(self._marks.clipped) if invalid.any() else invalid
+        if self.preprocessing.mask_fill == "none":
+            means[fill_from(~self._visible.excluded)] = np.nan
+        small = Frame(means, Preprocessing(mask_fill=self.preprocessing.mask_fill), excluded)
+        small.clipped, small.full_scale = invalid & ~excluded, self.full_scale
+        small._exponent = 0  # it keeps this frame's units
         return small
 
 
@@ -100,3 +232,17 @@ def prepare(
     """The frame for decoded `pixels` (y, x, 3), with `exclude` (y, x) true where left out."""
     frame = Frame(pixels, preprocessing, exclude)
     return frame.reduced(preprocessing.max_size) if preprocessing.max_size else frame
+
+
+def read_only(array: np.ndarray, dtype: DTypeLike) -> np.ndarray:
+    """A C-contiguous, read-only view or copy, so that a kernel compiles once for all inputs."""
+    view = np.ascontiguousarray(array, dtype).view()
+    view.flags.writeable = False
+    return view
+
+
+def _kernels() -> Any:
+    # Commands that only read settings or results should not wait for Numba to load.
+    from ccdist.core import frame_kernels
+
+    return frame_kernels

@@ -8,8 +8,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ccdist.core.filters import MAX_SIGMA, MIN_DERIVATIVE_SIGMA, derivative, minkowski_valid
+from ccdist.core.filters import MAX_SIGMA, MIN_DERIVATIVE_SIGMA, minkowski_valid
 from ccdist.core.frame import Frame
+from ccdist.core.norms import minkowski_norms
 from ccdist.core.regions import Regions
 from ccdist.core.status import Status
 from ccdist.estimators.estimates import Estimates
@@ -17,31 +18,41 @@ from ccdist.estimators.method import Untrained
 from ccdist.estimators.parameters import Parameter, Params, integer, number
 from ccdist.exceptions import InputError
 
+MIN_P = 0.01  # a p-th root magnifies rounding errors 1 / p times
+
 
 def estimate(frame: Frame, regions: Regions, sweep: Sequence[Params]) -> Estimates:
     """Every member's light in every region, shape (region, member)."""
-    rgb = np.zeros((regions.count, len(sweep), 3))
-    status = np.zeros(rgb.shape[:2], np.uint8)
-    for member, params in enumerate(sweep):
-        order, p, sigma = params["order"], params["p"], params["sigma"]
-        valid = minkowski_valid(frame, sigma)
-        terms = [[(0, 0, 1)], [(0, 1, 1), (1, 0, 1)], [(0, 2, 1), (1, 1, 4), (2, 0, 1)]][order]
-        size = np.sqrt(
-            sum(
-                w * derivative(frame.linear, sigma, y, x)[valid].astype(float) ** 2
-                for y, x, w in terms
-            )
-        )
-        labels = np.zeros(len(size), int) if regions.labels is None else regions.labels[valid]
-        for region in range(regions.count):
-            values = size[labels == region]
-            if not len(values):
-                status[region, member] = Status.NO_PIXELS
-            elif p == math.inf:
-                rgb[region, member] = np.percentile(values, params.get("percentile", 100), axis=0)
-            elif values.any():
-                rgb[region, member] = ((values / values.max()) ** p).sum(axis=0) ** (1 / p)
-    return Estimates.of(rgb, status)
+    members = tuple((params["order"], params["p"], params["sigma"]) for params in sweep)
+    norms = minkowski_norms(frame, regions, members)
+    if ranked := [index for index, params in enumerate(sweep) if "percentile" in params]:
+        norms[..., ranked] = _percentiles(frame, regions, [sweep[i]["percentile"] for i in ranked])
+    status = np.where(norms[0] < 0, Status.NO_PIXELS.value, Status.OK.value)
+    return Estimates.of(norms.transpose(1, 2, 0), status)
+
+
+def _percentiles(frame: Frame, regions: Regions, percentiles: list[float]) -> np.ndarray:
+    """Interpolated percentiles (channel, region, percentile), or -1 where no pixel counts."""
+    counted = minkowski_valid(frame, 0)
+    labels = None if regions.labels is None else regions.labels[counted]
+    counts = (
+        np.array([counted.sum()]) if labels is None else np.bincount(labels, None, regions.count)
+    )
+    filled = counts > 0
+    ranks = (counts[filled, None] - 1) * np.divide(percentiles, 100)
+    starts = (np.cumsum(counts) - counts)[filled, None]
+    neighbours = starts + np.array([np.floor(ranks), np.ceil(ranks)], np.int64)
+
+    levels = np.full((3, regions.count, len(percentiles)), -1.0)
+    for channel in range(3):
+        # Floats that are not negative sort as their bits do, so one sort serves all regions.
+        keys = frame.linear[..., channel][counted].view(np.uint32)
+        if labels is not None:
+            keys = labels.astype(np.uint64) << 32 | keys
+        keys.sort()
+        low, high = keys[neighbours].astype(np.uint32).view(np.float32)
+        levels[channel, filled] = low + (high - low) * (ranks % 1)
+    return levels
 
 
 def _canonical(params: Params) -> Params:
@@ -68,7 +79,7 @@ def _member(summary: str, *parameters: Parameter, **fixed: float) -> Untrained:
     )
 
 
-_P = Parameter("p", 6, number(0, above=True))
+_P = Parameter("p", 6, number(MIN_P))
 _SIGMA = Parameter("sigma", 2, number(0, MAX_SIGMA))
 
 GREY_WORLD = _member("The mean colour (Buchsbaum 1980)", order=0, p=1, sigma=0)
