@@ -13,6 +13,7 @@ import numpy as np
 from ccdist.core.columns import Columns
 from ccdist.core.status import Status
 from ccdist.estimators.estimates import Estimates
+from ccdist.estimators.families.candidate_lights import chromaticity, outline
 from ccdist.estimators.method import Ensemble, Learned, Model, NothingToLearnError, Training
 from ccdist.estimators.parameters import Parameter, Params, integer, number, one_of
 from ccdist.estimators.trees import export_trees, join_trees, sum_trees
@@ -30,13 +31,8 @@ ROWS_PER_TASK = 250_000  # training rows times trees: about a second of work
 BOOSTING_MIN_SPLIT = 10  # rows; trees that fit each row exactly leave later rounds nothing to learn
 
 
-def chromaticity(rgb: np.ndarray) -> np.ndarray:
-    """(r, g) = (R, G) / (R + G + B).
-
-    >>> chromaticity(np.array([1, 2, 1])).tolist()
-    [0.25, 0.5]
-    """
-    return rgb[..., :2] / rgb.sum(axis=-1, keepdims=True)
+def _rg(rgb: np.ndarray) -> np.ndarray:
+    return chromaticity(rgb)[..., :2]
 
 
 def _complete(inputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -48,14 +44,14 @@ def _complete(inputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _features(lights: np.ndarray) -> np.ndarray:
-    return chromaticity(lights).reshape(len(lights), 2 * lights.shape[1]).astype(np.float32)
+    return _rg(lights).reshape(len(lights), 2 * lights.shape[1]).astype(np.float32)
 
 
 def _examples(training: Training) -> tuple[np.ndarray, np.ndarray]:
     rows, lights = _complete(training.descriptions["inputs"])
     if not rows.any():
         raise NothingToLearnError
-    return _features(lights), chromaticity(training.truth[rows])
+    return _features(lights), _rg(training.truth[rows])
 
 
 def _grow(
@@ -107,25 +103,16 @@ def _assemble_forest(shares: Sequence[Model], training: Training, params: Params
 
 def _fit_hull(training: Training, params: Params) -> Model:
     """The corners of the training lights' hull in rg, anticlockwise, if it is to be used."""
-    if not params["constrain"]:
-        return {}
-    from scipy.spatial import ConvexHull, QhullError
-
-    points = np.unique(chromaticity(training.truth), axis=0)
-    try:
-        return {"hull": points[ConvexHull(points).vertices]}
-    except QhullError:  # the lights lie on one line
-        along = points[:, np.ptp(points, axis=0).argmax()]
-        return {"hull": points[[along.argmin(), along.argmax()]]}
+    return {"hull": outline(_rg(training.truth))} if params["constrain"] else {}
 
 
 def _into_hull(points: np.ndarray, corners: np.ndarray) -> np.ndarray:
     """The nearest point of a convex polygon, which may be just a segment or a point."""
     nearest, least = points.copy(), np.full(len(points), np.inf)
-    inside = np.full(len(points), len(corners) > 2)
+    inside = np.ones(len(points), bool)
     for corner, side in zip(corners, np.roll(corners, -1, axis=0) - corners, strict=True):
         offsets = points - corner
-        inside &= side[0] * offsets[:, 1] >= side[1] * offsets[:, 0]
+        inside &= side[0] * offsets[:, 1] > side[1] * offsets[:, 0]
         foot = np.clip((offsets * side).sum(axis=1) / (side @ side or 1), 0, 1)[:, None] * side
         distance = np.hypot(*(offsets - foot).T)
         closer = distance < least
@@ -134,7 +121,7 @@ def _into_hull(points: np.ndarray, corners: np.ndarray) -> np.ndarray:
 
 
 def _average(model: Model, lights: np.ndarray) -> np.ndarray:
-    return chromaticity(lights.mean(axis=1))
+    return _rg(lights.mean(axis=1))
 
 
 def _regress(model: Model, lights: np.ndarray) -> np.ndarray:

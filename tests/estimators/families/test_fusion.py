@@ -26,6 +26,10 @@ def fuse(spec, known, inputs):
     return training.predict(estimator, fitted, {"inputs": np.float32(inputs)}, len(inputs))
 
 
+def to_rg(rgb):
+    return rgb[..., :2] / rgb.sum(axis=-1, keepdims=True)
+
+
 def from_rg(points):
     return unit([(r, g, 1 - r - g) for r, g in points])
 
@@ -91,13 +95,11 @@ def test_fusion_forest__agrees_with_scikit_learns_forest():
     from sklearn.ensemble import RandomForestRegressor
 
     known, inputs = examples(200, 0), examples(50, 1).descriptions["inputs"]
-    seen, new = (
-        fusion.chromaticity(each).reshape(-1, 8) for each in (known.descriptions["inputs"], inputs)
-    )
+    seen, new = (to_rg(each).reshape(-1, 8) for each in (known.descriptions["inputs"], inputs))
 
     def peer(seed):
         forest = RandomForestRegressor(max_depth=50, max_features="sqrt", random_state=seed)
-        return from_rg(forest.fit(seen, fusion.chromaticity(known.truth)).predict(new))
+        return from_rg(forest.fit(seen, to_rg(known.truth)).predict(new))
 
     expected = peer(0)
     between_seeds = recovery_error(peer(1), expected).mean()
