@@ -87,3 +87,20 @@ def chunked(results, rows=5, estimators=4):
     """As a store opens: lazy data in several chunks, and loaded coordinates."""
     row = "superpixel" if "superpixel" in results.dims else "image"
     return results.chunk({row: rows, "estimator": estimators}).assign_coords(results.coords)
+
+
+def with_hostile_names(results):
+    """Markup and formulas in every place where a user's text goes."""
+    results = results.isel(estimator=slice(2, 2 + len(HOSTILE)))
+    scenes = np.unique(results["scene"].values.astype(object), return_inverse=True)[1]
+    images = [f"{HOSTILE[index % len(HOSTILE)]}{index}" for index in range(len(scenes))]
+    return results.assign_coords(
+        estimator=np.array(HOSTILE, object),
+        image=np.array(images, object),
+        scene=("image", np.array(HOSTILE, object)[scenes]),
+    ).assign_attrs(dataset="<img src=x onerror=alert(1)>", truth=HOSTILE[0])
+
+
+def without_truth(results):
+    names = ("truth", "recovery_error", "reproduction_error")
+    return results.assign({name: results[name] * np.nan for name in names})

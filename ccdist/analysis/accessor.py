@@ -6,10 +6,13 @@ from types import MethodType
 import xarray as xr
 
 from ccdist.analysis.correlation import correlation, spread
+from ccdist.analysis.medians import allow_one_dimensional_medians
 from ccdist.analysis.ranks import best_parameters, rank_agreement
 from ccdist.analysis.selection import cube, distinct, sel
 from ccdist.analysis.significance import paired_tests
-from ccdist.analysis.summary import summary
+from ccdist.analysis.summary import count_statuses, summary
+
+allow_one_dimensional_medians()
 
 
 def _on_results(analysis: Callable[..., xr.Dataset]) -> property:
@@ -28,6 +31,7 @@ class ColourConstancy:
     distinct = _on_results(distinct)
     cube = _on_results(cube)
     summary = _on_results(summary)
+    count_statuses = _on_results(count_statuses)
     correlation = _on_results(correlation)
     spread = _on_results(spread)
     rank_agreement = _on_results(rank_agreement)

@@ -24,6 +24,7 @@ from ccdist.analysis.statistics import (
     count_outcomes,
     describe_errors,
 )
+from ccdist.core.status import Status
 from ccdist.exceptions import InputError
 
 
@@ -63,6 +64,13 @@ def summary(
         table = _combine(table, geomean_over)
     table = table.assign({name: table[name].astype(int) for name in COUNTS})
     return table.assign_attrs(metric=metric, quartiles=quartiles, units="degree")
+
+
+def count_statuses(results: xr.Dataset) -> xr.Dataset:
+    """How many of each estimator's rows have each status. Lazy if the results are."""
+    names = [status.name.lower() for status in Status]
+    count = partial(np.bincount, minlength=len(names))
+    return reduce_rows(count, [results["status"]], group(results, None), names).astype(int)
 
 
 def _summarise(

@@ -1,7 +1,7 @@
 """A table, and its text in each format."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import pandas as pd
@@ -17,14 +17,16 @@ Format = Literal["text", "csv", "json", "markdown", "latex"]
 class Table:
     """CSV and JSON hold all of `frame`. People get the `shown` columns, the title and the notes.
 
-    `bold` has the frame's rows, and is true for the cells to stress.
+    `bold` has the frame's rows, and is true for the cells to stress. The `groups` columns hold
+    coordinates, which are never rounded.
     """
 
     title: str
     frame: pd.DataFrame
     shown: Sequence[str]
-    bold: pd.DataFrame
+    bold: pd.DataFrame = field(default_factory=pd.DataFrame)
     notes: Sequence[str] = ()
+    groups: Sequence[str] = ()
 
     def is_number(self, name: str) -> bool:
         return self.frame[name].dtype.kind in "iuf"
@@ -32,7 +34,7 @@ class Table:
     def cells(self, name: str) -> list[tuple[str, bool]]:
         """A column as people read it: each cell's text, and whether it is bold."""
         bold = self.bold[name] if name in self.bold else [False] * len(self.frame)
-        texts = [_cell(name, value) for value in self.frame[name]]
+        texts = [_cell(name, value, name in self.groups) for value in self.frame[name]]
         return list(zip(texts, bold, strict=True))
 
 
@@ -52,11 +54,15 @@ def defuse(frame: pd.DataFrame) -> pd.DataFrame:
     return frame.assign(**safe).rename(columns=for_spreadsheet)
 
 
-def _cell(name: str, value: Any) -> str:
+def _cell(name: str, value: Any, exact: bool) -> str:
     if pd.isna(value):
         return "-"
+    if isinstance(value, bool):
+        return "yes" if value else ""
     if not isinstance(value, float):
         return str(value)
+    if exact:
+        return f"{value:.15g}"
     if name.endswith("_change"):
         return f"{value:+.2f}"
     return f"{value:.3f}" if name in ("r", "g", "b", "within_scene_r") else f"{value:.2f}"

@@ -6,13 +6,16 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+import xarray as xr
+
 from ccdist.report.formats import Format, Table, render
 from ccdist.report.tables import leaderboard, map_errors
+from ccdist.store.schema import Level
 
 if TYPE_CHECKING:
     from ccdist.pipeline.published import Published
 
-# Below this many estimates, importing and scheduling Dask takes longer than the work.
+# Up to this many estimates, a variable is read once, whole, and without Dask's overhead.
 LAZY_FROM = 30_000_000
 
 
@@ -30,7 +33,7 @@ def overview(published: Published, format: Format = "text", **options: Any) -> s
     return "\n\n".join(render(table, format) for table in _without_repeated_notes(tables))
 
 
-def open_level(published: Published, level: Any) -> Any:
+def open_level(published: Published, level: Level) -> xr.Dataset:
     """A level's results, under Dask only if they are large."""
     results = published.results(level, lazy=False)
     return published.results(level) if results["status"].size > LAZY_FROM else results

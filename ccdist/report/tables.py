@@ -14,7 +14,7 @@ from ccdist.exceptions import InputError
 from ccdist.report.formats import Table, render
 from ccdist.store.schema import CHANNELS
 
-__all__ = ["Table", "changes", "footnotes", "leaderboard", "map_errors", "render"]
+__all__ = ["Table", "as_frame", "changes", "footnotes", "leaderboard", "map_errors", "render"]
 
 TITLES = {
     "recovery_error": "Recovery error in degrees, per {row}",
@@ -47,7 +47,7 @@ def leaderboard(
         title = f"Mean estimated light as unit RGB, per {row} (there is no truth to score against)"
         found = found.assign(_mean_lights(results, by, found["n"].dims))
         statistics, counts = list(CHANNELS), [name for name in counts if name != "n"]
-    frame, groups = _as_frame(found)
+    frame, groups = as_frame(found)
     frame = _best_first(frame, groups, "mean")
     notes = []
     if geomean_over:
@@ -62,6 +62,7 @@ def leaderboard(
         ["estimator", *groups, *counts, *statistics],
         _lowest(frame, groups, STATISTICS),
         [*_count_notes(found), *notes, *footnotes(results)],
+        groups,
     )
 
 
@@ -75,7 +76,7 @@ def map_errors(results: xr.Dataset, *, by: By = None) -> Table:
         for metric in metrics
     }
     counts = found[metrics[-1]][list(COUNTS)]
-    frame, groups = _as_frame(counts.assign(columns))
+    frame, groups = as_frame(counts.assign(columns))
     frame = _best_first(frame, groups, metrics[-1])
     return Table(
         "Per-pixel error against the truth maps in degrees, averaged per image first",
@@ -87,6 +88,7 @@ def map_errors(results: xr.Dataset, *, by: By = None) -> Table:
             "estimates; both are means over images.",
             *footnotes(results),
         ],
+        groups,
     )
 
 
@@ -129,7 +131,7 @@ def changes(
         found[f"{statistic}_change"] = found[statistic] - old[statistic]
     for side, gain in (("better", before - after), ("worse", after - before)):
         found[side] = summarise(gain.where(gain > UNCHANGED_BELOW_DEGREES), status)["n"]
-    frame, groups = _as_frame(found)
+    frame, groups = as_frame(found)
     frame = _best_first(frame, groups, "mean_change")
     shown = ["n", "failures_before", "failures", "mean_before", "mean", "mean_change"]
     shown += ["median_before", "median", "median_change", "better", "worse"]
@@ -149,6 +151,7 @@ def changes(
         ["estimator", *groups, *shown],
         pd.DataFrame(),
         [*notes, *footnotes(results)],
+        groups,
     )
 
 
@@ -208,13 +211,15 @@ def _mean_lights(results: xr.Dataset, by: By, dims: Sequence) -> dict[str, xr.Va
     return {name: xr.Variable(dims, lights[..., index]) for index, name in enumerate(CHANNELS)}
 
 
-def _as_frame(found: xr.Dataset) -> tuple[pd.DataFrame, list[str]]:
+def as_frame(found: xr.Dataset) -> tuple[pd.DataFrame, list[str]]:
     """A line for each estimator and each group that has rows, and the grouping columns."""
     found = found.reset_coords(drop=True)
     dims = [str(name) for name in found["n"].dims]
     found = found.assign_coords({name: column(found, name) for name in dims})
     frame = found.to_dataframe(dims).reset_index()
-    return frame[frame[list(COUNTS)].any(axis=1)], dims[1:]
+    if len(dims) > 1:
+        frame = frame[frame.filter(COUNTS).any(axis=1)].reset_index(drop=True)
+    return frame, dims[1:]
 
 
 def _best_first(frame: pd.DataFrame, groups: list[str], name: str) -> pd.DataFrame:

@@ -1,0 +1,143 @@
+"""The commands that read results: table, export and report."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from typer import Argument, Option
+
+from ccdist.exceptions import CcdistError, InputError
+
+if TYPE_CHECKING:
+    from ccdist.pipeline.published import Published
+
+Store = Annotated[str, Argument(help="A store: a folder or s3://bucket/prefix.")]
+Commit = Annotated[int | None, Option(help="Read this commit instead of the newest.")]
+Level = Annotated[
+    Literal["image", "superpixel"] | None, Option(help="Results per image or per superpixel.")
+]
+
+
+def table(
+    store: Store,
+    format: Annotated[
+        Literal["text", "csv", "json", "markdown", "latex"], Option(help="How to print it.")
+    ] = "text",
+    by: Annotated[
+        list[str] | None, Option(metavar="COLUMN", help="Split by a column; may be repeated.")
+    ] = None,
+    against: Annotated[
+        int | None, Option(metavar="COMMIT", help="Show what changed since an earlier commit.")
+    ] = None,
+    level: Level = None,
+    metric: Annotated[
+        Literal["recovery_error", "reproduction_error", "map_error", "local_map_error"] | None,
+        Option(help="The error to summarise.", show_default="recovery_error"),
+    ] = None,
+    commit: Commit = None,
+    quartiles: Annotated[
+        Literal["hazen", "floor"], Option(help="MATLAB's rule, or that of some older tables.")
+    ] = "hazen",
+    geomean_over: Annotated[
+        str | None,
+        Option(metavar="COLUMN", help="Geometric means over a column (camera), not pooling."),
+    ] = None,
+    intervals: Annotated[
+        bool, Option("--intervals", help="Add 95% bootstrap intervals over scenes.")
+    ] = False,
+    study: Annotated[
+        Literal["correlation", "ranks", "parameters"] | None,
+        Option(help="Compare recovery with reproduction error instead."),
+    ] = None,
+) -> None:
+    """Print each estimator's error statistics."""
+    from ccdist.report import study as studies
+    from ccdist.report.overview import open_level, overview
+    from ccdist.report.tables import changes, leaderboard, render
+
+    pooling = {"--geomean-over": geomean_over, "--intervals": intervals}
+    pooling["--quartiles"] = quartiles != "hazen"
+    if study:
+        others = {"--against": against is not None, "--metric": metric}
+        _refuse(f"--study {study}", pooling | others | {"--by": by and study != "correlation"})
+    if against is not None:
+        _refuse("--against", pooling)
+    options: dict = {"by": by, "quartiles": quartiles, "geomean_over": geomean_over}
+    options["interval"] = 0.95 if intervals else None
+    with _opened(store, commit) as published:
+        if format in ("text", "markdown") and not (level or metric or study) and against is None:
+            print(overview(published, format, **options))
+            return
+        level, metric = level or "image", metric or "recovery_error"
+        results = open_level(published, level)
+        if study == "correlation":
+            found = studies.correlations(results, by=by)
+        elif study:
+            found = (studies.rank_switches if study == "ranks" else studies.parameter_choices)(
+                results
+            )
+        elif against is not None:
+            with _opened(store, against) as earlier:
+                before = open_level(earlier, level)
+            found = changes(results, before, metric=metric, by=by, name=f"commit {against}")
+        else:
+            found = leaderboard(results, metric=metric, **options)
+    print(render(found, format))
+
+
+def export(
+    store: Store,
+    file: Annotated[Path, Argument(help="A name that ends in .csv, .parquet or .mat.")],
+    estimators: Annotated[
+        list[str] | None,
+        Option("--estimator", "-e", metavar="LABEL", help="Only this one; may be repeated."),
+    ] = None,
+    level: Level = "image",
+    commit: Commit = None,
+) -> None:
+    """Write every estimate and error to a file."""
+    from ccdist.analysis.selection import sel
+    from ccdist.report.export import export_results
+
+    with _opened(store, commit) as published:
+        results = published.results(level or "image", lazy=False)
+        export_results(sel(results, estimator=estimators) if estimators else results, file)
+    print(f"Wrote {file}")
+
+
+def report(
+    store: Store,
+    out: Annotated[
+        Path | None, Option(help="The file to write.", show_default="./<store name>.html")
+    ] = None,
+    commit: Commit = None,
+) -> None:
+    """Write one HTML page of tables, figures and pictures that works offline."""
+    from ccdist.locations import absolute
+    from ccdist.report.page import write_report
+
+    name = Path(absolute(store)).name.removesuffix(".ccdist")
+    with _opened(store, commit) as published:
+        print(f"Wrote {write_report(published, out or Path(f'{name}.html'))}")
+
+
+@contextmanager
+def _opened(store: str, commit: int | None) -> Iterator["Published"]:
+    from ccdist.pipeline.published import Published
+
+    try:
+        yield Published.open(store, commit)
+    except ValueError as cause:
+        # Results are read lazily, so Zarr reports damage long after the store was opened.
+        if "checksum" not in str(cause) or isinstance(cause, CcdistError):
+            raise
+        raise CcdistError(
+            f"{store}: the results fail their checksum. Run `ccdist store verify`, then run again."
+        ) from cause
+
+
+def _refuse(option: str, others: dict[str, object]) -> None:
+    for other, given in others.items():
+        if given:
+            raise InputError(f"{other} does not go with {option}. Leave one of them out.")
