@@ -6,16 +6,19 @@ A problem blocks a run only on strong evidence, and never once the user has stat
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import compress
 from statistics import median
 from typing import Any, NamedTuple
 
 from ccdist.core.frame import Encoding, Preprocessing
 from ccdist.datasets.catalogue import Catalogue, Entry
+from ccdist.datasets.exposure import PILE_WIDTH
 from ccdist.datasets.levels import declared_levels, preprocessing_for
 from ccdist.exceptions import InputError
 
 _USUAL_BLACK_LEVELS = (64, 128, 256, 512, 1024, 2048, 4096)
 _SENSOR_RANGES = (2**10, 2**12, 2**14)
+_CONVINCING_IMAGES = 5
 _HARMFUL_PILE = 0.01  # of one image's pixels
 
 
@@ -62,17 +65,14 @@ def find_problems(
     except InputError as error:
         return [Problem(str(error), blocking=True)]
 
-    problems = [*_no_pixels_left(images), *_remarks(catalogue, images)]
-    for sensor in _by_sensor(images):
-        if black_level is None:
-            problems += _black_level_left_in(sensor)
-        if white_level is None:
-            problems += _piled_below_white(sensor)
-    # Folders of many sizes would repeat one finding for each.
-    distinct = {
-        problem.message.rpartition(". ")[2]: problem for problem in sorted(problems, key=_blocks)
-    }
-    return sorted(distinct.values(), key=_blocks, reverse=True)
+    sensors = _by_sensor(images)
+    problems = [
+        *_no_pixels_left(images),
+        *(_black_level_left_in(sensors) if black_level is None else ()),
+        *(_piled_below_white(sensors) if white_level is None else ()),
+        *_remarks(catalogue, images),
+    ]
+    return sorted(problems, key=lambda problem: not problem.blocking)
 
 
 def some(names: Sequence[str], shown: int = 3) -> str:
@@ -83,10 +83,6 @@ def some(names: Sequence[str], shown: int = 3) -> str:
     """
     more = f" and {len(names) - shown:,} more" if len(names) > shown else ""
     return ", ".join(names[:shown]) + more
-
-
-def _blocks(problem: Problem) -> bool:
-    return problem.blocking
 
 
 def _paths(images: Sequence[_Image]) -> str:
@@ -141,65 +137,85 @@ def _pedestal(facts: Mapping[str, Any]) -> int | None:
     tint = max(_tint(middle), _tint(bright))
     if not facts["textured"] or tint < 0.1 or _tint(shadow) > min(tint / 3, 0.15):
         return None
-    # In a linear photograph most pixels are dark, and its floor is blurred by noise and flare.
-    photograph = middle[1] - shadow[1] < 0.45 * (bright[1] - shadow[1])
-    lowest, highest = (0.95, 1.15) if photograph else (0.995, 1.02)
+    # A linear photograph is mostly dark or has highlights. Noise and flare blur its floor.
+    spread = bright[1] - shadow[1]
+    photograph = (
+        middle[1] - shadow[1] < 0.4 * spread or facts["ceiling"] - max(bright) > 0.15 * spread
+    )
     for level in _USUAL_BLACK_LEVELS:
-        if lowest * level <= floor <= highest * level + 2 and level > 0.02 * middle[1]:
+        if photograph:
+            stands_on = 0.95 * level <= floor <= 1.15 * level + 2
+        else:
+            stands_on = level - 1 <= facts["least"] <= 1.01 * level + 2
+        # Eight bits stretched to sixteen have neutral shadows too, one step above zero.
+        if stands_on and level > max(0.02 * middle[1], 4 * facts["step"]):
             return level
     return None
 
 
-def _black_level_left_in(sensor: Sequence[_Image]) -> Iterator[Problem]:
-    unstated = [
-        image
-        for image in sensor
-        if image.facts["black_level"] is None
-        and declared_levels(image.entry, image.facts)[0] is None
-    ]
-    pedestals = [_pedestal(image.facts) for image in unstated]
-    for level, votes in Counter(filter(None, pedestals)).most_common(1):
-        darker = sum(min(image.facts["shadow"]) < 0.9 * level for image in unstated)
-        if votes >= max(darker, len(unstated) / 4):
-            raised = [image for image, at in zip(unstated, pedestals, strict=True) if at == level]
-            floor = median(min(image.facts["shadow"]) for image in raised)
-            fix = "a black_level column in manifest.csv" if darker else f"--black-level {level}"
-            yield Problem(
-                f"A black level seems to be still in the pixels: the shadows of {_paths(raised)} "
-                f"are neutral and stop near {floor:.0f}. Give the camera's level, probably with "
-                f"{fix}, or --black-level 0 if the pixels are right as they are.",
-                blocking=True,
-            )
+def _is_stated(image: _Image, level: int) -> bool:
+    """Whether the manifest, the layout or a raw file gives the black (0) or white (1) level."""
+    is_raw = image.facts["black_level"] is not None
+    return is_raw or declared_levels(image.entry, image.facts)[level] is not None
 
 
-def _piled_below_white(sensor: Sequence[_Image]) -> Iterator[Problem]:
-    top = max(image.facts["ceiling"] for image in sensor)
-    piled = [
-        image
-        for image in sensor
-        if image.facts["piled"]
-        and 0.98 * top <= image.facts["ceiling"] < (image.used.white_level or math.inf)
-        and image.entry.white_level != math.inf
-        and _tint(image.facts["middle"]) > 0.05  # clipping cannot mislead in a neutral picture
-        and (image.facts["textured"] or image.facts["ceiling"] + 1 in _SENSOR_RANGES)
-    ]
-    if not piled:
+def _black_level_left_in(sensors: Sequence[Sequence[_Image]]) -> Iterator[Problem]:
+    raised: dict[int, list[_Image]] = defaultdict(list)
+    floors = []
+    for sensor in sensors:
+        images = [image for image in sensor if not _is_stated(image, 0)]
+        floors += (sensor_floors := [min(image.facts["shadow"]) for image in images])
+        pedestals = [_pedestal(image.facts) for image in images]
+        for level, votes in Counter(filter(None, pedestals)).most_common(1):
+            darker = sum(floor < 0.9 * level for floor in sensor_floors)
+            if votes >= max(darker, len(images) / 4):
+                raised[level] += compress(images, [at == level for at in pedestals])
+    level = max(raised, key=lambda level: len(raised[level]), default=0)
+    # One image among many of other sizes may look like this by chance.
+    if not level or len(raised[level]) < min(len(floors) / 4, _CONVINCING_IMAGES):
         return
-    worst = max(piled, key=lambda image: image.facts["piled"])
-    level = math.floor(min(image.facts["ceiling"] for image in piled))
-    if level + 1 not in _SENSOR_RANGES:
-        level = math.floor(level * 0.999)  # below the noise on the clipped pixels
-    stated = (
-        declared_levels(worst.entry, worst.facts)[1] is not None
-        or worst.facts["black_level"] is not None  # a raw file, which has both levels
-    )
-    usual = any(0.8 * limit <= level < limit for limit in _SENSOR_RANGES)
+    mixed = len(raised) > 1 or min(floors) < 0.9 * level
     yield Problem(
-        f"Pixels pile up at {top:g}, below the white level, in {_paths(piled)} (up to "
-        f"{worst.facts['piled']:.1%} of an image). If the sensor clips there, give "
-        f"--white-level {level}; if not, --white-level {worst.used.white_level or math.inf:g}.",
-        blocking=usual and not stated and worst.facts["piled"] >= _HARMFUL_PILE,
+        f"A black level seems to be still in the pixels: the shadows of {_paths(raised[level])} "
+        f"are neutral and stop near {median(min(i.facts['shadow']) for i in raised[level]):.0f}. "
+        f"Give the camera's level, which may be --black-level {level}"
+        + (" (or, as the images differ, a black_level column in manifest.csv)" if mixed else "")
+        + ", or --black-level 0 if the pixels are right as they are.",
+        blocking=True,
     )
+
+
+def _piled_below_white(sensors: Sequence[Sequence[_Image]]) -> Iterator[Problem]:
+    piled = []
+    for sensor in sensors:
+        top = max(image.facts["ceiling"] for image in sensor)
+        piled += [
+            image
+            for image in sensor
+            if image.facts["piled"]
+            and 0.98 * top <= image.facts["ceiling"] < (image.used.white_level or math.inf)
+            and image.entry.white_level != math.inf
+            and _tint(image.facts["middle"]) > 0.05  # clipping cannot mislead in a neutral picture
+            and (image.facts["textured"] or image.facts["ceiling"] + 1 in _SENSOR_RANGES)
+        ]
+    harmed = [
+        image
+        for image in piled
+        if image.facts["piled"] >= _HARMFUL_PILE
+        and any(0.8 * limit <= image.facts["ceiling"] < limit for limit in _SENSOR_RANGES)
+        and not _is_stated(image, 1)
+    ]
+    if images := harmed or piled:
+        worst = max(images, key=lambda image: image.facts["piled"])
+        ceiling = worst.facts["ceiling"]
+        # A level short of the sensor's range has noise on it, and the pile reaches a little lower.
+        level = math.floor(ceiling if ceiling + 1 in _SENSOR_RANGES else ceiling * (1 - PILE_WIDTH))
+        yield Problem(
+            f"Pixels pile up at {ceiling:g}, below the white level, in {_paths(images)} (up to "
+            f"{worst.facts['piled']:.1%} of an image). If the sensor clips there, give "
+            f"--white-level {level}; if not, --white-level {worst.used.white_level or math.inf:g}.",
+            blocking=bool(harmed),
+        )
 
 
 def _remarks(catalogue: Catalogue, images: Sequence[_Image]) -> Iterator[Problem]:

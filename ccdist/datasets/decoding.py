@@ -17,6 +17,8 @@ from ccdist.exceptions import InputError
 MAX_PIXELS = 250_000_000
 MAX_FILE_BYTES = 4 * 2**30
 
+_DEEP_RGB = bytes([16, 2, 0, 0, 0])  # in a PNG's header: 16 bits, RGB, not interlaced
+_WORTH_A_KERNEL = 250_000  # pixels; thumbnails would not repay loading it
 _XYZ_FROM_SRGB = np.array(
     [[0.412453, 0.357580, 0.180423], [0.212671, 0.715160, 0.072169], [0.019334, 0.119193, 0.950227]]
 )
@@ -91,11 +93,15 @@ def _length(stream: BinaryIO) -> int:
 def _png(stream: BinaryIO) -> Decoded:
     from imagecodecs import png_decode
 
-    chunk, width, height = struct.unpack(">12x4sII", stream.read(24))
+    chunk, width, height, form = struct.unpack(">12x4sII5s", stream.read(29))
     if chunk != b"IHDR":
         raise ValueError("no header")
     _check_size(height, width)
     stream.seek(0)
+    if form == _DEEP_RGB and height * width >= _WORTH_A_KERNEL:
+        from ccdist.datasets.deep_png import decode_deep_png
+
+        return Decoded(decode_deep_png(stream.read(), height, width))
     return Decoded(png_decode(stream.read()))
 
 

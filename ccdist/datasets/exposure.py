@@ -8,15 +8,15 @@ import numpy as np
 _SAMPLE_PIXELS = 8192
 _TEXTURE_VALUES = 24
 _PILE_PIXELS = 8
-_PILE_WIDTH = 0.001  # of the peak: sensors clip with a little noise
+PILE_WIDTH = 0.001  # of the peak: sensors clip with a little noise
 
 
 def measure_exposure(pixels: np.ndarray, exclude: np.ndarray | None) -> dict[str, Any]:
     """JSON values, in the file's units.
 
     `peak` is the largest finite value. Images deeper than 8 bits add `shadow`, `middle` and
-    `bright` (each channel's percentiles 0.2, 50 and 95), `textured`, and `piled`, the share of
-    pixels that look clipped at `ceiling`.
+    `bright` (each channel's percentiles 0.2, 50 and 95), the `least` value, the smallest `step`
+    between two, `textured`, and `piled`: the share of pixels that look clipped at `ceiling`.
     """
     peak = pixels.max()
     if not np.isfinite(peak):
@@ -39,18 +39,21 @@ def measure_exposure(pixels: np.ndarray, exclude: np.ndarray | None) -> dict[str
 
     ordered = np.sort(sample)
     shadow, middle, bright = ordered[:, [count // 500, count // 2, count * 19 // 20]].T.tolist()
+    gaps = np.diff(ordered[1])
     return facts | {
+        "least": float(ordered[:, 0].min()),
         "shadow": shadow,
         "middle": middle,
         "bright": bright,
-        "textured": bool(np.count_nonzero(ordered[1, 1:] != ordered[1, :-1]) >= _TEXTURE_VALUES),
+        "textured": bool(np.count_nonzero(gaps) >= _TEXTURE_VALUES),
+        "step": float(gaps.min(where=gaps > 0, initial=peak)),
         "ceiling": (ceiling := float(ordered[:, -1].max())),
         "piled": _piled_share(sample, brightest, ceiling),
     }
 
 
 def _piled_share(sample: np.ndarray, brightest: np.ndarray, ceiling: float) -> float:
-    width = max(ceiling * _PILE_WIDTH, 2)
+    width = max(ceiling * PILE_WIDTH, 2)
     in_pile = brightest > ceiling - width
     piled = int(np.count_nonzero(in_pile))
     if piled < _PILE_PIXELS:
@@ -58,7 +61,9 @@ def _piled_share(sample: np.ndarray, brightest: np.ndarray, ceiling: float) -> f
     below = np.bincount(((ceiling - brightest[brightest > 0.8 * ceiling]) / width).astype(int))[2:]
     if piled < 3 * below.max(initial=0):
         return 0.0
-    # A bright patch has one colour. Clipping leaves the other channels free, or clips them too.
-    pile = sample[:, in_pile]
-    one_colour = np.ptp(pile, axis=1).max() <= width and pile.min() < ceiling - width
-    return 0.0 if one_colour else round(piled / len(brightest), 5)
+    # A sensor clips all channels at one level. A bright, even surface stops each at its own.
+    for channel in sample[:, in_pile]:
+        top = channel.max()
+        if top < ceiling - width and np.count_nonzero(channel == top) > max(3, 0.15 * piled):
+            return 0.0
+    return round(piled / len(brightest), 5)

@@ -133,6 +133,8 @@ def _read_csv(data: bytes, path: str, variable: str | None) -> ImportedEstimates
     if list(table.columns) == ["1", "2", "3"] and all(map(is_number, table.columns["1"][:1])):
         return ImportedEstimates(None, table.numbers("1", "2", "3"), None)
     if list(table.columns) == ["1", "2", "3", "4"]:
+        if any(is_number(cell) and not cell.isdecimal() for cell in table.columns["1"][:100]):
+            raise InputError(f"{path} has four columns of numbers. Add a header with r, g and b.")
         return ImportedEstimates(table.columns["1"], table.numbers("2", "3", "4"), None)
     if column := table.find("estimator"):
         table, variable = _one_estimator(table, column, variable)

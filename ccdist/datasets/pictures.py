@@ -12,7 +12,7 @@ from ccdist.datasets.folder import stem
 from ccdist.exceptions import InputError
 
 # Demosaicing and resizing smear a chart's colours a little beyond its outline.
-_CHART_MARGIN = 0.002  # of the longer side
+_CHART_MARGIN = 0.004  # of the longer side
 _THUMBNAIL_SIDE = 256
 
 

@@ -116,7 +116,7 @@ def _tally(values: Iterable[object]) -> str:
 
 def _depth(facts: dict[str, Any]) -> str:
     dtype = np.dtype(facts["dtype"])
-    return f"{8 * dtype.itemsize}-bit {dtype.name}"
+    return f"{8 * dtype.itemsize}-bit{' float' if dtype.kind == 'f' else ''}"
 
 
 def _masks(entry: Entry) -> list[str]:

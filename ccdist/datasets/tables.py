@@ -2,12 +2,13 @@
 
 import csv
 import io
+import operator
 import re
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
+from itertools import dropwhile, islice
 
 import numpy as np
 
@@ -133,12 +134,12 @@ def read_table(data: bytes, source: str, expect: Collection[str], *, bare: bool 
         line = data.count(b"\n", 0, error.start) + 1
         raise InputError(f"{source}, line {line}: not UTF-8 text. Save it as CSV UTF-8.") from error
     head = text[:100_000]
-    if (found := _find_header(head, {column_key(name) for name in expect})) or (bare and (found := _find_numbers(head))):
-        separator, line, header = found
-    else:
+    found = _find_header(head, set(map(column_key, expect)))
+    found = found or (_find_numbers(head) if bare else None)
+    if found is None:
         wanted = " or ".join(map(repr, islice(expect, 3)))
         raise InputError(f"{source} has no header row with a column {wanted}. Add one.")
-    return _collect(text, source, separator, line, header)
+    return _collect(text, source, *found)
 
 
 def _first_rows(text: str) -> Iterator[tuple[str, int, list[str]]]:
@@ -168,16 +169,22 @@ def _find_header(text: str, keys: set[str]) -> tuple[str, int, list[str]] | None
 
 
 def _find_numbers(text: str) -> tuple[str, int, list[str]] | None:
-    rows = [
-        (separator, line, cells)
-        for separator, line, cells in _first_rows(text)
-        if len(numbers := list(filter(None, cells[1:]))) >= 2 and all(map(is_number, numbers))
-    ]
-    if not rows:
+    rows = [(separator, line, _trimmed(cells)) for separator, line, cells in _first_rows(text)]
+    numeric = [row for row in rows if len(row[2]) >= 3 and all(map(is_number, row[2][1:]))]
+    if not numeric:
         return None
-    separator, line, cells = min(rows, key=lambda found: (found[1], found[0] == ","))
-    width = max(index for index, cell in enumerate(cells, start=1) if cell)
-    return separator, line - 1, [str(index + 1) for index in range(width)]
+    separator, _, cells = min(numeric, key=lambda row: (row[1], row[0] == ","))
+    # A faulty first row must be reported, not passed over as a title.
+    first = next(
+        line
+        for mark, line, other in rows
+        if mark == separator and len(other) == len(cells) and any(map(is_number, other))
+    )
+    return separator, first - 1, [str(index + 1) for index in range(len(cells))]
+
+
+def _trimmed(cells: list[str]) -> list[str]:
+    return list(dropwhile(operator.not_, cells[::-1]))[::-1]
 
 
 def _collect(text: str, source: str, separator: str, start: int, header: list[str]) -> Table:

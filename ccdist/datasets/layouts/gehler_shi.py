@@ -141,7 +141,7 @@ def _row_names(file: File, rows: int, present: list[str], listed: Sequence[str])
         return sorted(present)
     raise InputError(
         f"{file.path} has {rows} lights and no names, and {len(present)} images are here, so the "
-        "labels cannot be joined. Add threefoldCVsplit.mat, which names the rows, or a manifest.csv."
+        "labels cannot be joined. Add threefoldCVsplit.mat, which names the rows."
     )
 
 

@@ -3,6 +3,7 @@
 import difflib
 import math
 import re
+import unicodedata
 from collections.abc import Sequence
 from typing import Any
 
@@ -140,7 +141,9 @@ def _coordinates(table: Table, names: Sequence[str]) -> dict[str, list[Any]]:
     for name in names:
         key, cells = column_key(name), table.columns[name]
         _refuse_misspelling(table, name)
-        distinct = set(cells) - {""}
+        # Labels that look the same must be the same, or one camera would count as two.
+        tidy = {cell: " ".join(unicodedata.normalize("NFC", cell).split()) for cell in set(cells)}
+        cells, distinct = [tidy[cell] for cell in cells], set(tidy.values()) - {""}
         if key not in _LABELS and all(is_number(c) and not _PADDED_ID.match(c) for c in distinct):
             number = {cell: _as_number(table, cell) for cell in distinct} | {"": ""}
             if None not in number.values():
