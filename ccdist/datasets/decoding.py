@@ -1,6 +1,7 @@
 """From an image file to its exact values, refusing from the header what is too large."""
 
 import errno
+import logging
 import math
 import os
 import struct
@@ -22,6 +23,9 @@ _WORTH_A_KERNEL = 250_000  # pixels; thumbnails would not repay loading it
 _XYZ_FROM_SRGB = np.array(
     [[0.412453, 0.357580, 0.180423], [0.212671, 0.715160, 0.072169], [0.019334, 0.119193, 0.950227]]
 )
+
+# tifffile would print its own account of a damaged file beside ours.
+logging.getLogger("tifffile").addHandler(logging.NullHandler())
 
 
 class Decoded(NamedTuple):

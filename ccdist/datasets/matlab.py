@@ -2,7 +2,9 @@
 
 import io
 import math
+import struct
 import warnings
+import zlib
 from collections.abc import Iterator
 from typing import Any
 
@@ -12,6 +14,9 @@ from ccdist.exceptions import InputError
 
 MAX_VALUES = 100_000_000
 _MAX_DEPTH = 4
+# The format's numbers for types of element, and for classes of array.
+_MATRIX, _COMPRESSED, _ELEMENT_TYPES = 14, 15, {*range(1, 19)} - {8, 10, 11}
+_SPARSE, _OPAQUE, _PLAIN_CLASSES = 5, 17, range(4, 16)
 
 Variables = dict[str, np.ndarray]
 
@@ -27,8 +32,10 @@ def read_variables(data: bytes, source: str) -> Variables:
     stream = io.BytesIO(data)
     try:
         with warnings.catch_warnings(action="ignore"):
-            is_hdf5 = matfile_version(stream)[0] == 2
-            content = _load_hdf5(stream) if is_hdf5 else loadmat(stream, simplify_cells=True)
+            version = matfile_version(stream)[0]
+            if version == 1:
+                _check_v5(data)
+            content = _load_hdf5(stream) if version == 2 else loadmat(stream, simplify_cells=True)
             return {
                 name: values
                 for variable, value in content.items()
@@ -83,6 +90,53 @@ def _flatten(name: str, value: Any) -> Iterator[tuple[str, np.ndarray]]:
     else:
         for index, item in enumerate(value, start=1):
             yield from _flatten(f"{name}.{index}", item)
+
+
+def _check_v5(data: bytes) -> None:
+    """SciPy trusts a file's structure, and a damaged one can crash the whole process."""
+    order = "<" if data[126:128] == b"IM" else ">"
+    for kind, body in _elements(memoryview(data)[128:], order):
+        if kind == _MATRIX:
+            _check_matrix(body, order)
+        elif kind == _COMPRESSED:  # its checksum vouches for its structure
+            inflater = zlib.decompressobj()
+            if len(inflater.decompress(body, 8 * MAX_VALUES)) == 8 * MAX_VALUES:
+                raise ValueError(f"a variable is over the limit of {MAX_VALUES:,} values")
+            if not inflater.eof:
+                raise ValueError("it ends early")
+
+
+def _elements(data: memoryview, order: str) -> Iterator[tuple[int, memoryview]]:
+    """Each data element's type and bytes, as MathWorks' "MAT-File Format" lays them out."""
+    while data:
+        kind, size = struct.unpack_from(f"{order}II", data)
+        if kind >> 16:  # up to four bytes share one word with their type and size
+            kind, size, start, end = kind & 0xFFFF, kind >> 16, 4, 8
+        else:
+            start, end = 8, 8 + size + (0 if kind == _COMPRESSED else -size % 8)
+        if kind not in _ELEMENT_TYPES or start + size > min(end, len(data)):
+            raise ValueError("an element is cut short or of no known type")
+        yield kind, data[start : start + size]
+        data = data[end:]
+
+
+def _check_matrix(body: memoryview, order: str) -> None:
+    if not body:
+        return
+    parts = list(_elements(body, order))
+    (flags,) = struct.unpack_from(f"{order}I", parts[0][1])
+    array_class, is_complex = flags & 0xFF, bool(flags & 0x800)
+    shape = np.frombuffer(parts[1][1], f"{order}u4").tolist() if array_class != _OPAQUE else [1, 1]
+    inner = [part for kind, part in parts if kind in (_MATRIX, _COMPRESSED)]
+    sound = len(parts[0][1]) == 8 and len(shape) >= 2
+    if array_class != _SPARSE:
+        sound &= math.prod(shape) <= len(body)
+    if array_class in _PLAIN_CLASSES:
+        sound &= not inner and len(parts) == (6 if array_class == _SPARSE else 4) + is_complex
+    if not sound:
+        raise ValueError("an array does not match its header")
+    for part in inner:
+        _check_matrix(part, order)
 
 
 def _load_hdf5(stream: io.BytesIO) -> dict[str, Any]:

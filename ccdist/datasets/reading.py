@@ -80,6 +80,6 @@ def _check_truths(entries: Sequence[Entry], source: str) -> None:
     if wrong:
         values = ", ".join(f"{value:g}" for value in wrong[0].truth or ())
         raise InputError(
-            f"The truth of {some([entry.file.path for entry in wrong])} is incomplete, is NaN or has a zero or "
-            f"negative channel: ({values}), from {source}. Correct it, or leave it out."
+            f"The truth of {some([entry.file.path for entry in wrong])} is incomplete, is NaN or "
+            f"has a zero or negative channel: ({values}), from {source}. Correct or remove it."
         )

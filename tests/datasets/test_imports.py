@@ -109,9 +109,8 @@ def rows(names, images, count=None):
 
 
 def test_match_rows__ignores_case_and_folders_that_decide_nothing():
-    assert rows(["C:/x/B", "night/a", "day/A", "7"], ["007", "c", "day/a", "p/night/a", "png/b"]) == [
-        3, -1, 2, 1, 0
-    ]  # fmt: skip
+    images = ["007", "c", "day/a", "p/night/a", "png/b"]
+    assert rows(["C:/x/B", "night/a", "day/A", "7"], images) == [3, -1, 2, 1, 0]
 
 
 def test_match_rows__takes_nameless_rows_in_order():

@@ -3,7 +3,6 @@ import math
 
 import numpy as np
 import pytest
-from pytest import approx
 
 from ccdist.core.angles import recovery_error
 from ccdist.datasets.layouts.gehler_shi import PUBLISHED_NAMES
@@ -56,7 +55,9 @@ def test_mimo__has_maps_scenes_and_a_mask_for_scoring_only(tmp_path):
 
 
 def test_gehler_shi__joins_by_the_folds_file_and_offers_both_truths(tmp_path):
-    listed = np.array([("8D5Ua.tif",), ("IMG_a.tif",), ("IMG_b.tif",), ("IMG_c.tif",)], [("name", object)])  # fmt: skip
+    listed = np.rec.fromarrays(
+        [cells("8D5Ua.tif", "IMG_a.tif", "IMG_b.tif", "IMG_c.tif")], names="name"
+    )
     files = {
         "png/IMG_b.png": flat(),
         "png/IMG_z.png": flat(),
@@ -168,7 +169,7 @@ def test_c5__takes_the_camera_from_the_name(tmp_path, key):
 )
 def test_real_datasets__give_grey_worlds_known_errors(real_data, dataset, mean, median):
     found = errors(str(real_data / dataset))
-    assert (np.mean(found), np.median(found)) == approx((mean, median), abs=0.01)
+    assert (np.mean(found), np.median(found)) == pytest.approx((mean, median), abs=0.01)
 
 
 def test_real_mimo__gives_grey_worlds_known_map_error(real_data):
@@ -177,7 +178,7 @@ def test_real_mimo__gives_grey_worlds_known_map_error(real_data):
         picture = load_picture(location, entry)
         lights = picture.truth_map[picture.score_mask]
         found.append(np.nanmean(recovery_error(estimate(location, entry), lights)))
-    assert (np.mean(found), np.median(found)) == approx((3.21, 2.87), abs=0.01)
+    assert (np.mean(found), np.median(found)) == pytest.approx((3.21, 2.87), abs=0.01)
 
 
 def test_real_gehler_shi_files__agree_with_the_thumbnails(real_data, tmp_path):
@@ -210,7 +211,7 @@ def test_real_nus_files__give_levels_chart_and_folds(real_data, tmp_path):
     location = write(tmp_path, {"PNG/Canon600D_0001.PNG": flat(shape=(1200, 1000))})
     catalogue = read_catalogue(location)
     (entry,) = catalogue.entries
-    assert entry.truth == approx((0.4187475, 0.80298067, 0.42411388))
+    assert entry.truth == pytest.approx((0.4187475, 0.80298067, 0.42411388))
     assert entry.columns == {"camera": "Canon600D", "scene": "001", "fold": 1}
     assert (levels(location, entry), len(catalogue.missing)) == ((2048, 15303), 199)
     exclude = load_picture(location, entry).exclude

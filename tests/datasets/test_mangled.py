@@ -1,6 +1,7 @@
 """Whatever happens to a file's bytes, it is read or refused with a line that names it."""
 
 import io
+from functools import partial
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ccdist.datasets.imports import read_estimates
+from ccdist.datasets.matlab import read_variables
 from ccdist.datasets.pictures import load_picture
 from ccdist.datasets.reading import read_catalogue
 from ccdist.exceptions import InputError
@@ -106,3 +108,11 @@ def test_readers__refuse_truncated_files(tmp_path, kind):
         assert name in refusal(lambda: load_all(location))
 
     refused()
+
+
+def test_read_variables__survives_damage_to_any_one_byte():
+    whole = matlab()
+    for place in range(128, len(whole)):
+        damaged = mangle(whole, [(place, 1, b"\xff")])
+        message = refusal(partial(read_variables, damaged, "a.mat"))
+        assert message is None or message.startswith("a.mat: truncated, damaged")

@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-from pytest import approx
 
 from ccdist.core.angles import recovery_error
 from ccdist.datasets.reading import read_catalogue
@@ -10,14 +9,14 @@ from ccdist.exceptions import InputError
 from tests.dataset_files import by_name, cells, errors, estimate, flat, write
 
 LIGHT = np.array([0.5, 1, 0.75])
-ZERO = approx([0], abs=0.01)
+ZERO = pytest.approx([0], abs=0.01)
 
 
 def test_black_level__is_removed(tmp_path):
     manifest = "image,r,g,b,black_level\na.png,400,800,300,2048"
     location = write(tmp_path, {"a.png": flat((2448, 2848, 2348)), "manifest.csv": manifest})
     assert errors(location) == ZERO
-    assert errors(location, black_level=0) == approx([18.52], abs=0.01)
+    assert errors(location, black_level=0) == pytest.approx([18.52], abs=0.01)
 
 
 def test_black_level__does_not_wrap_darker_pixels(tmp_path):
@@ -34,8 +33,8 @@ def test_black_level__is_each_cameras_own(tmp_path):
         "real_illum_568..mat": {"real_rgb": [[100, 200, 75]] * 2},
     }
     location = write(tmp_path, files)
-    assert errors(location) == approx([0, 0], abs=0.01)
-    assert errors(location, black_level=0) == approx([0, 11.36], abs=0.01)
+    assert errors(location) == pytest.approx([0, 0], abs=0.01)
+    assert errors(location, black_level=0) == pytest.approx([0, 11.36], abs=0.01)
 
 
 @pytest.mark.parametrize("name", ["a.png", "a.tif", "a.npy"])
