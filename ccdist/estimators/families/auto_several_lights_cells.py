@@ -1,0 +1,140 @@
+"""An image as a grid of cells, each holding several cues to the colour of its light.
+
+A cue is a weighted mean colour, so a change of light multiplies it. Relit and recoloured copies
+for training can therefore be made from the cells alone. A description is under 120 KB.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from ccdist.core.columns import Columns, Ragged
+from ccdist.core.frame import Frame
+from ccdist.core.guide import fill_nearest
+from ccdist.core.regions import Regions
+from ccdist.core.status import Status
+from ccdist.core.superpixels import grid_shape
+from ccdist.estimators.parameters import Params
+
+CELLS = 1800
+PIXELS = 16 * CELLS  # of the reduced copy from which the cues are taken
+LONGEST_SIDE = 96  # cells
+CUES = 9
+COLOUR, EVENED, BRIGHT, WHITEST, EDGES, STRONG_EDGES, HIGHLIGHTS, GREY, GREYEST = range(CUES)
+# Each pixel of a picture (..., y, x) and its neighbour, first sideways and then upwards.
+NEIGHBOURS = ((np.s_[..., 1:], np.s_[..., :-1]), (np.s_[..., 1:, :], np.s_[..., :-1, :]))
+FAINT = 1e-16  # stands in for zero as a divisor
+
+
+@dataclass(frozen=True)
+class Cells:
+    """`cues` (cue, 3, y, x), each scaled to a peak of 1, and the truth if there is one.
+
+    `light` (3, y, x) is the true log light, and `known` (y, x) the share of pixels that have one.
+    """
+
+    cues: np.ndarray
+    light: np.ndarray
+    known: np.ndarray
+
+    @classmethod
+    def of(cls, descriptions: Columns, row: int) -> "Cells":
+        shape = tuple(descriptions["grid"][row])
+        cues = np.square(np.square(descriptions["cues"][row], dtype=np.float32))
+        if "light" in descriptions:
+            truth = descriptions["light"][row].astype(np.float32).reshape(4, *shape)
+        else:
+            truth = np.zeros((4, *shape), np.float32)
+        return cls(cues.reshape(CUES, 3, *shape), truth[:3], truth[3])
+
+    @property
+    def surfaces(self) -> np.ndarray:
+        """The log colour (3, y, x) that is left once the true light is taken out."""
+        return np.log(self.cues[COLOUR] + 1e-4) - self.light
+
+
+def describe(frame: Frame, regions: Regions, params: Params) -> Columns:
+    """One row: the grid's shape, the fourth root of the cues, and a status."""
+    grid = _grid(frame.shape)
+    small = frame.reduced(math.ceil(math.sqrt(PIXELS * max(frame.shape) / min(frame.shape))))
+    image = np.moveaxis(small.linear, -1, 0).copy()
+    image[:, ~small.valid] = 0
+    lit = image.any(axis=0)
+    if lit.any():
+        image /= np.percentile(image.max(axis=0)[lit], 99)
+        rows, columns = map(_pooling, grid, small.shape)
+        cues = rows @ _pixel_cues(image.clip(0, 4), lit) @ columns.T
+        # Only a cue's share of its own total matters, and this keeps it within float16.
+        cues /= np.maximum(cues.max(axis=(1, 2, 3), keepdims=True), FAINT)
+        status = Status.OK
+    else:
+        cues = np.zeros((CUES, 3, *grid))
+        status = Status.NO_SIGNAL if small.valid.any() else Status.NO_PIXELS
+    return {
+        "grid": np.array([grid], np.int32),
+        "cues": Ragged.from_rows([np.sqrt(np.sqrt(cues)).astype(np.float16).ravel()]),
+        "status": np.array([status], np.uint8),
+    }
+
+
+def describe_truth(truth_map: np.ndarray) -> Columns:
+    """One row: each cell's log light, and the share of its pixels whose light is known."""
+    grid = _grid(truth_map.shape)
+    step = max(1, min(np.array(truth_map.shape[:2]) // grid) // 8)
+    lights = np.moveaxis(truth_map[step // 2 :: step, step // 2 :: step], -1, 0)
+    known = (lights > 0).all(axis=0)
+    rows, columns = map(_pooling, grid, known.shape)
+    means = rows @ np.concatenate([np.where(known, lights, 0), known[None]]) @ columns.T
+    # Cells without truth are never learned from, but copies are relit there too.
+    filled = fill_nearest(np.moveaxis(means[:3], 0, -1), means[3] > 0)
+    logs = np.log(np.maximum(np.moveaxis(filled, -1, 0), FAINT))
+    logs -= logs[1].copy()
+    return {"light": Ragged.from_rows([np.append(logs, means[3]).astype(np.float16)])}
+
+
+def _grid(shape: tuple[int, ...]) -> tuple[int, int]:
+    rows, columns = grid_shape(shape, max(1, min(CELLS, shape[0] * shape[1] // 4)))
+    return min(rows, LONGEST_SIDE), min(columns, LONGEST_SIDE)
+
+
+def _pooling(cells: int, pixels: int) -> np.ndarray:
+    """The matrix (cell, pixel) that averages a line of pixels by area."""
+    borders = np.arange(cells + 1)[:, None] * pixels / cells
+    return (np.diff((borders - np.arange(pixels)).clip(0, 1), axis=0) * cells / pixels).astype("f4")
+
+
+def _pixel_cues(image: np.ndarray, lit: np.ndarray) -> np.ndarray:
+    """Weighted colours (cue, 3, y, x) of an `image` (3, y, x) that is black where not `lit`."""
+    brightness = image.mean(axis=0)
+    edges, peaks = _differences(image, lit)
+    logs = np.log(image + 1e-3)
+    shading = _differences(logs.mean(axis=0), lit)[0]
+    tinting = np.linalg.norm(_differences(logs - logs.mean(axis=0), lit)[0], axis=0)
+    # Where brightness changes and colour does not, the surface tends to be grey.
+    greyness = np.square(shading / (tinting + 0.01))
+    peaks = np.maximum(peaks, 0)
+    weighted = (
+        (image, 1),
+        (image, 1 / np.sqrt(brightness + 1e-3)),
+        (image, np.square(brightness)),
+        (image, np.square(np.square(np.maximum(image.min(axis=0), 1e-3)))),
+        (edges, 1),
+        (edges, np.square(edges.mean(axis=0))),
+        (peaks, peaks.mean(axis=0)),
+        (image, greyness),
+        (image, np.square(greyness)),
+    )
+    return np.array([colour * weight for colour, weight in weighted], np.float32)
+
+
+def _differences(values: np.ndarray, lit: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The summed absolute and signed differences of `values` (..., y, x) from lit neighbours."""
+    absolute, signed = np.zeros_like(values), np.zeros_like(values)
+    for one, other in NEIGHBOURS:
+        step = (values[one] - values[other]) * (lit[one] & lit[other])
+        signed[one] += step
+        signed[other] -= step
+        absolute[one] += np.abs(step, out=step)
+        absolute[other] += step
+    return absolute / 2, signed / 2

@@ -1,0 +1,188 @@
+"""What the networks see of each cell: the chroma of its cues, near and far, and its setting.
+
+Pictures here are planar, (..., y, x), and a chroma is the log-chroma of `estimators.chroma`.
+"""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from ccdist.estimators.families import auto_several_lights_cells as cue
+
+SIGMAS = (1.5, 4, 10)  # cells
+ANCHOR_WIDTHS = (0.08, 0.2)
+EDGE_HEIGHTS = (0.015, 0.04, 0.1)  # steps in chroma well above these are paint, not light
+QUANTILES = (0.05, 0.25, 0.5, 0.75, 0.95)
+
+
+@dataclass(frozen=True)
+class Features:
+    """For n cells: `chromas` (2, k, n) and `others` (m, n). `anchor` (2,) is a first guess."""
+
+    chromas: np.ndarray
+    others: np.ndarray
+    anchor: np.ndarray
+
+    def origin(self, relative: bool) -> np.ndarray:
+        """The chroma from which inputs and answers are measured."""
+        return self.anchor * relative
+
+    def inputs(self, relative: bool) -> np.ndarray:
+        """float32 (n, feature)."""
+        count = self.others.shape[1]
+        chromas = (self.chromas - self.origin(relative)[:, None, None]).reshape(-1, count)
+        anchor = np.broadcast_to(self.anchor[:, None], (2, count))
+        return np.concatenate([chromas, self.others, anchor], dtype=np.float32).T
+
+
+def light_prior(lights: np.ndarray) -> np.ndarray:
+    """(3, 2): the mean chroma of log `lights` (n, 3), then their axes over their deviations.
+
+    The axis along which they vary most comes last.
+    """
+    chromas = log_chroma(lights.T)
+    variances, axes = np.linalg.eigh(np.cov(chromas) + 0.02**2 * np.eye(2))
+    axes *= np.where(axes[0] < 0, -1, 1)  # the solver's choice of sign is arbitrary
+    return np.vstack([chromas.mean(axis=1), (axes / np.sqrt(variances)).T]).astype(np.float32)
+
+
+def features(cues: np.ndarray, prior: np.ndarray, picks: np.ndarray | slice) -> Features:
+    """The features of the cells at the flat positions `picks`."""
+
+    def at(planes: np.ndarray) -> np.ndarray:
+        return planes.reshape(*planes.shape[:-2], -1)[..., picks]
+
+    colour = cues[cue.COLOUR] + 1e-4 * cues[cue.COLOUR].max()
+    lit, own = cues[cue.COLOUR].any(axis=0), _chroma(colour)
+    anchor = np.median(_chroma(_means(cues)), axis=1)
+    cues = np.concatenate([cues, _plausible(cues[cue.EVENED], own, anchor, prior)])
+    means = _means(cues)[..., None]
+    cues = cues.swapaxes(0, 1)
+    # Where a cue is absent, its mean over the image takes over.
+    blurred = np.stack([at(_blur(cues, sigma)) for sigma in SIGMAS], axis=1) + 1e-3 * means[:, None]
+    sharp = [cue.EDGES, cue.HIGHLIGHTS, cue.GREYEST]
+    fields = [own, *(_integrate(own, lit, step) + anchor[:, None, None] for step in EDGE_HEIGHTS)]
+    ranks, quantiles = zip(
+        *(_order(field, prior[2], np.sqrt(colour[1]) * lit) for field in fields[:2]), strict=True
+    )
+    local = [
+        _chroma(blurred).reshape(2, -1, blurred.shape[-1]),
+        _chroma(at(cues[:, sharp]) + 1e-3 * means[:, sharp]),
+        at(np.stack(fields, axis=1)),
+    ]
+    overall = np.concatenate([_chroma(means[..., 0]), _sides(cues, means), *quantiles], axis=1)
+    chromas = np.concatenate([*local, overall[..., None].repeat(blurred.shape[-1], -1)], axis=1)
+    telling = [cue.COLOUR, cue.EDGES, cue.GREY, cue.CUES, -2]
+    support = np.log(blurred[1, :2][:, telling] / means[1, telling]).reshape(2 * len(telling), -1)
+    setting = np.array([*ranks, *_setting(colour[1], cues[1, cue.EDGES])], np.float32)
+    return Features(chromas, np.concatenate([support, at(setting)]), anchor)
+
+
+def log_chroma(logs: np.ndarray) -> np.ndarray:
+    """The chroma (2, ...) of log colours (3, ...)."""
+    return logs[1] - logs[::2]
+
+
+def _chroma(colours: np.ndarray) -> np.ndarray:
+    return log_chroma(np.log(colours))
+
+
+def _means(cues: np.ndarray) -> np.ndarray:
+    """Each cue's mean (3, cue). One that is absent, as edges are on a flat image, is the colour."""
+    means = cues.mean(axis=(2, 3))
+    return (means + 1e-9 * (means[cue.COLOUR] + 1e-6 * means[cue.COLOUR].max())).T
+
+
+def _plausible(
+    colour: np.ndarray, own: np.ndarray, anchor: np.ndarray, prior: np.ndarray
+) -> np.ndarray:
+    """Further cues: the cells whose `own` chroma is near the anchor, or near a training light."""
+    apart = np.square(own - anchor[:, None, None]).sum(axis=0)
+    unusual = np.square(np.tensordot(prior[1:], own - prior[0, :, None, None], 1)).sum(axis=0)
+    costs = [*(apart / (2 * width**2) for width in ANCHOR_WIDTHS), unusual / 2, unusual / 8]
+    return colour * np.exp(-np.minimum(costs, 16))[:, None]
+
+
+def _sides(cues: np.ndarray, means: np.ndarray) -> np.ndarray:
+    """The chromas (2, k) of some cues towards the left and towards the right."""
+    chosen = [cue.EVENED, cue.WHITEST, cue.HIGHLIGHTS, cue.GREYEST]
+    across = _centres(cues.shape[-1])
+    sums = cues[:, chosen].sum(axis=2) @ np.stack([(1 - across) ** 3, across**3], axis=1)
+    return _chroma(sums + 1e-3 * means[:, chosen]).reshape(2, -1)
+
+
+def _order(
+    chromas: np.ndarray, axis: np.ndarray, weights: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each cell's rank (y, x) along the lights' `axis`, and the chromas (2, k) at some ranks."""
+    flat = chromas.reshape(2, -1)
+    places = axis @ flat
+    # Soft bins, unlike sorting, let no rounding error reorder cells of one colour.
+    low, span = places.min(), np.ptp(places) + 0.1
+    position = (places - low) * (63 / span)
+    below = position.astype(int)
+    above = weights.ravel() * (position - below)
+    votes = np.bincount(below, weights.ravel() - above, 65) + np.bincount(below + 1, above, 65)
+    shares = (np.cumsum(votes) - votes / 2) / votes.sum()
+    ranks = np.interp(position, np.arange(65), shares).astype(np.float32)
+    nearness = np.exp(-np.minimum(np.abs(ranks - np.float32(QUANTILES)[:, None]) * 30, 20))
+    nearness *= weights.ravel()
+    return ranks.reshape(weights.shape), flat @ nearness.T / nearness.sum(axis=1)
+
+
+def _setting(brightness: np.ndarray, edges: np.ndarray) -> list[np.ndarray]:
+    """Planes that say where a cell is, how bright it is, and which way its shading runs."""
+    down, across = np.meshgrid(*map(_centres, brightness.shape), indexing="ij")
+    level = np.log(brightness / brightness.mean() + 0.02)
+    planes = [down, across, np.abs(across - 0.5), level]
+    planes.append(np.log(edges / (edges.mean() + 1e-12) + 0.01))
+    for sigma in (0.7, 2, 5):
+        smooth = _blur(level, sigma)
+        slopes = np.zeros((2, *level.shape), np.float32)
+        for slope, (one, other) in zip(slopes, cue.NEIGHBOURS, strict=True):
+            step = smooth[one] - smooth[other]
+            slope[one] += step
+            slope[other] += step
+        planes += [level - smooth, *np.tanh(1.5 * sigma * slopes)]
+    return planes
+
+
+def _centres(size: int) -> np.ndarray:
+    return (np.arange(size, dtype=np.float32) + 0.5) / size
+
+
+def _blur(planes: np.ndarray, sigma: float) -> np.ndarray:
+    """A Gaussian blur with nothing assumed beyond the border. At this size, matrices are fastest."""
+    height, width = planes.shape[-2:]
+    return _gaussian(height, sigma) @ planes @ _gaussian(width, sigma).T
+
+
+@lru_cache(1024)
+def _gaussian(size: int, sigma: float) -> np.ndarray:
+    distance = np.abs(np.arange(size)[:, None] - np.arange(size)) / sigma
+    weights = np.exp(-0.5 * distance.clip(0, 5) ** 2) * (distance < 5)
+    return (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)
+
+
+def _integrate(chromas: np.ndarray, lit: np.ndarray, edge_height: float) -> np.ndarray:
+    """The field, of mean 0, whose gradients best match the gentle ones of `chromas` (2, y, x)."""
+    divergence = np.zeros_like(chromas)
+    for one, other in cue.NEIGHBOURS:
+        step = (chromas[one] - chromas[other]) * (lit[one] & lit[other])
+        step *= np.exp(-np.minimum(np.square(step).sum(axis=0) / edge_height**2, 20))
+        divergence[one] += step
+        divergence[other] -= step
+    (down, along_y), (across, along_x) = map(_cosines, lit.shape)
+    stiffness = along_y[:, None] + along_x
+    stiffness[0, 0] = np.inf
+    return down.T @ (down @ divergence @ across.T / stiffness) @ across
+
+
+@lru_cache(128)
+def _cosines(size: int) -> tuple[np.ndarray, np.ndarray]:
+    """The orthonormal DCT-II, and the Laplacian's eigenvalue for each of its rows."""
+    frequency = np.pi * np.arange(size) / size
+    basis = np.cos(frequency[:, None] * (np.arange(size) + 0.5))
+    basis /= np.linalg.norm(basis, axis=1, keepdims=True)
+    return basis.astype(np.float32), (2 - 2 * np.cos(frequency)).astype(np.float32)
