@@ -7,7 +7,7 @@ import numpy as np
 
 BOUNDS = ("mean_low", "mean_high", "median_low", "median_high")
 RESAMPLES = 1000
-MAX_BLOCKS = 2000
+MAX_BLOCKS = 1000
 
 
 def deal_into_blocks(scenes: np.ndarray) -> np.ndarray:

@@ -117,13 +117,7 @@ def reduce_rows(
             f"by={list(groups.levels)} gives {cells:,} cells; the limit is {MAX_CELLS:,}. "
             "Select fewer estimators or rows first."
         )
-    variables = [array.variable for array in arrays]
-    if first.chunks:
-        chunks = {row: -1}
-        if "estimator" in first.dims:
-            widest = max(BLOCK_VALUES // max(first.sizes[row], 1), 1)
-            chunks["estimator"] = min(max(first.variable.chunksizes["estimator"]), widest)
-        variables = [variable.chunk(chunks) for variable in variables]
+    variables = [_in_whole_columns(array.variable, row) for array in arrays]
     # A user's column may be called `n` or `mean`.
     dims = [f"user_{name}" if name in outputs else name for name in groups.levels]
     sizes = dict(zip(["_output", *dims], (len(outputs), *groups.shape), strict=True))
@@ -141,6 +135,14 @@ def reduce_rows(
     return xr.Dataset(
         {name: reduced.isel(_output=index) for index, name in enumerate(outputs)}, kept
     ).assign_coords(dict(zip(dims, groups.levels.values(), strict=True)))
+
+
+def _in_whole_columns(variable: xr.Variable, row: str) -> xr.Variable:
+    if not variable.chunks:
+        return variable
+    widest = max(BLOCK_VALUES // max(variable.sizes[row], 1), 1)
+    widths = {dim: min(max(sizes), widest) for dim, sizes in variable.chunksizes.items()}
+    return variable.chunk({**widths, row: -1})
 
 
 def _each_column(

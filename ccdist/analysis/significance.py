@@ -93,7 +93,7 @@ def _compare(
     if units is not None:
         both = np.isfinite(gains)
         gains = np.bincount(units[both], gains[both]) / np.bincount(units[both]).clip(1)
-    wins, losses = np.count_nonzero(gains > 0), np.count_nonzero(gains < 0)
+    wins, losses = int(np.count_nonzero(gains > 0)), int(np.count_nonzero(gains < 0))
     if test == "sign" or not wins + losses:
         return wins, losses, wins - losses, 1.0
     gains = gains[np.abs(gains) > 0].astype(np.float64)

@@ -55,7 +55,7 @@ def summary(
     groups = group(results, [*as_names(by), *as_names(geomean_over)])
     blocks = deal_into_blocks(scene_codes(results)) if interval else None
     table = reduce_rows(
-        partial(_summarise, groups, quartiles, blocks, interval),
+        partial(_summarise, groups, quartiles, blocks, interval or 0),
         [errors_of(results, metric), results["status"]],
         groups,
         [*COUNTS, *STATISTICS, *(BOUNDS if interval else ())],

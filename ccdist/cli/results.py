@@ -1,6 +1,6 @@
 """The commands that read results: table, export and report."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -137,7 +137,7 @@ def _opened(store: str, commit: int | None) -> Iterator["Published"]:
         ) from cause
 
 
-def _refuse(option: str, others: dict[str, object]) -> None:
+def _refuse(option: str, others: Mapping[str, object]) -> None:
     for other, given in others.items():
         if given:
             raise InputError(f"{other} does not go with {option}. Leave one of them out.")

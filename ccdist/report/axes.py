@@ -33,14 +33,19 @@ def new_figure(
         twin = figure.axes[0] if share and index else None
         axes = figure.add_subplot(down, across, index + 1, sharex=twin, sharey=twin)
         axes.spines[["top", "right"]].set_visible(False)
-        axes.spines[:].set_color(GREY)
-        axes.tick_params(color=GREY, labelcolor=MUTED, labelsize=8.5)
-        for axis in (axes.xaxis, axes.yaxis):
-            axis.label.set(color=MUTED, fontsize=9)
+        soften(axes)
         if grid:
             axes.grid(color=FAINT)
             axes.set_axisbelow(True)
     return figure, list(figure.axes)
+
+
+def soften(axes: Axes) -> None:
+    """Frames and labels step back, so that the data stands out."""
+    axes.spines[:].set_color(GREY)
+    axes.tick_params(color=GREY, labelcolor=MUTED, labelsize=8.5)
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.label.set(color=MUTED, fontsize=9)
 
 
 def shorten(name: str, most: int = 44) -> str:

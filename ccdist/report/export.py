@@ -71,8 +71,8 @@ def _lines(block: xr.Dataset, escape: Callable[[str], str]) -> pa.Table:
 
     def coordinate(name: str, positions: np.ndarray) -> pa.Array:
         values = column(block, name)
-        values = [escape(text) for text in values] if values.dtype == object else values
-        return pa.array(values, from_pandas=True).take(positions)
+        safe = [escape(text) for text in values] if values.dtype == object else values
+        return pa.array(safe, from_pandas=True).take(positions)
 
     def numbers(values: np.ndarray) -> pa.Array:
         return pa.array(values.ravel(), from_pandas=True)
@@ -111,8 +111,8 @@ def _write_matlab(results: xr.Dataset, path: Path) -> None:
     with path.open("wb") as file:
         savemat(file, labels | legend, oned_as="column")
         # One variable is in memory at a time.
-        for name, variable in results.data_vars.items():
-            savemat(file, {name: variable.compute().values})
+        for variable in results.data_vars.values():
+            savemat(file, {variable.name: variable.compute().values})
 
 
 WRITERS = {".csv": _write_csv, ".parquet": _write_parquet, ".mat": _write_matlab}

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 import xarray as xr
+from matplotlib.artist import setp
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -35,6 +36,7 @@ from ccdist.report.axes import (
     new_figure,
     scatter,
     shorten,
+    soften,
 )
 
 Labels = str | Sequence[str]
@@ -86,7 +88,8 @@ def parameter_maps(
         image = heat_map(axes, grid, limits)
         title = algorithm if np.isnan(order) else f"{algorithm}, order {order:g}"
         axes.set_title(shorten(title), fontsize=10)
-    figure.colorbar(image, ax=panels, label=f"{statistic} {in_degrees(metric)}", pad=0.01)
+    scale = figure.colorbar(image, ax=panels, label=f"{statistic} {in_degrees(metric)}", pad=0.01)
+    soften(scale.ax)
     return figure
 
 
@@ -111,8 +114,8 @@ def scene_boxes(results: xr.Dataset, estimator: str) -> Figure:
             manage_ticks=False,
             showfliers=False,
             boxprops={"facecolor": f"{colour}55", "edgecolor": colour},
-            **{f"{part}props": {"color": colour} for part in ("median", "whisker", "cap")},
         )
+        setp([*drawn["medians"], *drawn["whiskers"], *drawn["caps"]], color=colour)
         boxes.append(drawn["boxes"][0])
     labels = [shorten(str(scene), 18) for scene in scenes.levels["scene"][shown]]
     axes.set_xticks(range(len(shown)), labels, rotation=40, ha="right", rotation_mode="anchor")
@@ -129,7 +132,7 @@ def spread_against_spread(results: xr.Dataset, estimators: Labels) -> Figure:
     figure, panels = _panels(results, estimators)
     for axes, one in panels:
         found = spread(one).compute()
-        scatter(axes, *(found[metric].values for metric in BOTH_ERRORS), ORANGE)
+        scatter(axes, found["recovery_error"].values, found["reproduction_error"].values, ORANGE)
         equal_axes(axes, "spread of recovery error (°)", "spread of reproduction error (°)")
     return figure
 
@@ -138,7 +141,7 @@ def error_against_error(results: xr.Dataset, estimators: Labels) -> Figure:
     """Reproduction against recovery error, with Pearson's r."""
     figure, panels = _panels(results, estimators)
     for axes, one in panels:
-        scatter(axes, *(one[metric].values for metric in BOTH_ERRORS), BLUE)
+        scatter(axes, one["recovery_error"].values, one["reproduction_error"].values, BLUE)
         equal_axes(axes, *map(in_degrees, BOTH_ERRORS))
         found = correlation(one).compute()
         _annotate(axes, found["reason"].item() or f"r = {found['r'].item():.3f}")
@@ -156,7 +159,8 @@ def chromaticities(results: xr.Dataset, estimators: Labels) -> Figure:
                 scatter(axes, r, g, colour, label=name)
         axes.set(xlabel="r = R / (R + G + B)", ylabel="g")
         if axes.collections:
-            axes.legend(frameon=False, fontsize=9, handletextpad=0)
+            legend = axes.legend(frameon=False, fontsize=9, handletextpad=0)
+            setp(legend.legend_handles, alpha=1, sizes=[25])  # type: ignore[arg-type]
     return figure
 
 

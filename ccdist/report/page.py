@@ -23,7 +23,7 @@ from ccdist.report.files import replacing
 from ccdist.report.formats import Table
 from ccdist.report.pictures import data_url
 from ccdist.report.sections import Contents
-from ccdist.report.tables import footnotes
+from ccdist.report.tables import conditions
 
 if TYPE_CHECKING:
     from ccdist.pipeline.published import Published
@@ -63,7 +63,8 @@ def _html(contents: Contents) -> str:
         commit=contents.published.commit,
         facts=_facts(contents),
         sections=list(contents.sections()),
-        footnotes=footnotes(contents.results),
+        conditions=conditions(contents.results),
+        records=_records(contents),
         script=script,
         script_hash=b64encode(sha256(script.encode()).digest()).decode(),
     )
@@ -82,6 +83,18 @@ def _facts(contents: Contents) -> list[tuple[str, str]]:
     if contents.has_truth:
         facts.append((f"{best['mean']:.2f}°", f"best mean error: {best.name}"))
     return facts
+
+
+def _records(contents: Contents) -> dict[str, dict[str, Any]]:
+    commit, results = contents.published.commit, contents.results
+    records = {"Settings": commit.settings, "Versions": commit.versions}
+    if "tuned" in results.coords:
+        chosen = zip(column(results, "estimator"), column(results, "tuned"), strict=True)
+        records["Tuned inside the training folds"] = dict(chosen)
+    return {
+        title: {name: value for name, value in record.items() if value not in (None, "", [], {})}
+        for title, record in records.items()
+    }
 
 
 def _lines(table: Table) -> dict[str, Any]:

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from ccdist.analysis.bootstrap import BOUNDS
 from ccdist.analysis.rows import By, as_names, column, errors_of, group, row_dimension
 from ccdist.analysis.statistics import COUNTS, STATISTICS, Quartiles
 from ccdist.analysis.summary import summary
@@ -14,7 +15,16 @@ from ccdist.exceptions import InputError
 from ccdist.report.formats import Table, render
 from ccdist.store.schema import CHANNELS
 
-__all__ = ["Table", "as_frame", "changes", "footnotes", "leaderboard", "map_errors", "render"]
+__all__ = [
+    "Table",
+    "as_frame",
+    "changes",
+    "conditions",
+    "footnotes",
+    "leaderboard",
+    "map_errors",
+    "render",
+]
 
 TITLES = {
     "recovery_error": "Recovery error in degrees, per {row}",
@@ -41,7 +51,7 @@ def leaderboard(
     ).compute()
     row = row_dimension(results)
     title = TITLES[metric].format(row=row)
-    statistics = [*USUAL, *(name for name in found if str(name).endswith(("_low", "_high")))]
+    statistics = [*USUAL, *(BOUNDS if interval else ())]
     counts = _counts_worth_showing(found)
     if not found["n"].any() and found["unscored"].any():
         title = f"Mean estimated light as unit RGB, per {row} (there is no truth to score against)"
@@ -53,7 +63,9 @@ def leaderboard(
     if geomean_over:
         notes.append(f"Statistics are geometric means over each {geomean_over}.")
     if interval:
-        notes.append(f"Low and high bound a {interval:.0%} bootstrap interval over scenes.")
+        notes.append(
+            f"Intervals are {interval:.0%}, from resampling scenes (or images without one)."
+        )
     if quartiles == "floor":
         notes.append("Quartiles follow the floor-index rule.")
     return Table(
@@ -155,13 +167,18 @@ def changes(
     )
 
 
-def footnotes(results: xr.Dataset) -> list[str]:
+def conditions(results: xr.Dataset) -> list[str]:
     """What a reader needs in order to compare these numbers with others."""
-    notes = [
+    return [
         f"{name.capitalize()}: {str(results.attrs[name]).rstrip('.')}."
         for name in ("dataset", "truth", "folds", "preprocessing")
         if results.attrs.get(name)
     ]
+
+
+def footnotes(results: xr.Dataset) -> list[str]:
+    """The conditions, and what sets single estimators apart."""
+    notes = conditions(results)
     labels = column(results, "estimator")
     if "recipe" in results.coords:
         for label, recipe in zip(labels, column(results, "recipe"), strict=True):
@@ -172,7 +189,7 @@ def footnotes(results: xr.Dataset) -> list[str]:
         and (flags := column(results, "unverified_folds")).any()
     ):
         names = _list_some(labels[flags.astype(bool)])
-        notes.append(f"Unverified folds (imported, or fused from imported results): {names}.")
+        notes.append(f"Unverified folds (may have been trained on these images): {names}.")
     return notes
 
 
