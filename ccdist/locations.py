@@ -1,13 +1,16 @@
 """Where datasets and stores live: a folder, or a prefix on S3-compatible storage."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from obstore.exceptions import BaseError
 from obstore.store import LocalStore, S3Store
 
-from ccdist.exceptions import InputError
+from ccdist.exceptions import CcdistError, InputError
 
 
 def is_remote(location: str) -> bool:
@@ -37,3 +40,17 @@ def connect(location: str) -> LocalStore | S3Store:
     if is_remote(location):
         return S3Store.from_url(location)
     return LocalStore(location, automatic_cleanup=True)
+
+
+@contextmanager
+def storage_errors() -> Iterator[None]:
+    """Put a full disk, a refusal or an outage into one line."""
+    try:
+        yield
+    except (BaseError, OSError) as error:
+        # obstore follows its message with a dump of the whole request.
+        cause = " ".join(str(error).partition("Debug source")[0].split()) or type(error).__name__
+        raise CcdistError(
+            f"Storage failed: {cause[:500].rstrip('.')}. Nothing published is lost, and finished "
+            "work is kept: mend the cause and run again."
+        ) from error

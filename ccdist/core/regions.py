@@ -15,5 +15,11 @@ class Regions:
     labels: np.ndarray | None = None
     count: int = 1
 
+    def sizes(self, counted: np.ndarray) -> np.ndarray:
+        """How many pixels of each region are true in `counted` (y, x)."""
+        if self.labels is None:
+            return np.array([np.count_nonzero(counted)])
+        return np.bincount(self.labels[counted], minlength=self.count)
+
 
 WHOLE_IMAGE = Regions()

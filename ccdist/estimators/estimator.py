@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from ccdist.core.keys import digest
-from ccdist.estimators.method import Method, Trained
+from ccdist.estimators.method import LearnedMap, Method, Trained, UntrainedMap
 from ccdist.estimators.parameters import Params
 
 
@@ -38,6 +38,11 @@ class Estimator:
     def learns(self) -> bool:
         """Whether it has a model of its own."""
         return isinstance(self.method, Trained) and self.method.learns(self.params)
+
+    @property
+    def paints(self) -> bool:
+        """Whether it yields a map."""
+        return isinstance(self.method, UntrainedMap | LearnedMap)
 
     @cached_property
     def needs_truth(self) -> bool:

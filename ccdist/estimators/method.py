@@ -73,6 +73,13 @@ class UntrainedMap(Method):
     paint: Callable[[Frame, Params], Painting]
 
 
+@dataclass(frozen=True, kw_only=True)
+class Imported(Method):
+    """Estimates made elsewhere, kept in the store's object `table`."""
+
+    table: str
+
+
 @dataclass(frozen=True)
 class Ensemble:
     """Training in independent pieces, such as seeds or batches of trees: one task for each.

@@ -33,8 +33,8 @@ class Fitted:
     tuned: Params
 
 
-def inner_folds(groups: np.ndarray) -> list[np.ndarray]:
-    """Boolean masks of up to three held-out parts. A lone group cannot be split, and gives none.
+def inner_folds(groups: np.ndarray, count: int = INNER_FOLDS) -> list[np.ndarray]:
+    """Boolean masks of up to `count` held-out parts. A lone group cannot be split: it gives none.
 
     >>> [mask.nonzero()[0].tolist() for mask in inner_folds(np.array([7, 7, 2, 5, 9]))]
     [[0, 1, 4], [2], [3]]
@@ -43,8 +43,8 @@ def inner_folds(groups: np.ndarray) -> list[np.ndarray]:
     if len(first) < 2:
         return []
     # Groups are dealt out in order of appearance, so their numbering does not matter.
-    folds = first.argsort().argsort()[inverse] % INNER_FOLDS
-    return [folds == fold for fold in range(min(INNER_FOLDS, len(first)))]
+    folds = first.argsort().argsort()[inverse] % count
+    return [folds == fold for fold in range(min(count, len(first)))]
 
 
 def member_count(estimator: Estimator, rows: int) -> int:

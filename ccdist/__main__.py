@@ -1,0 +1,6 @@
+"""`python -m ccdist`."""
+
+from ccdist.cli import main
+
+if __name__ == "__main__":
+    main()

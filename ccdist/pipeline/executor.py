@@ -1,0 +1,208 @@
+"""Running tasks on a Dask client: a bounded number at a time, surviving workers that die."""
+
+import pickle
+import secrets
+from collections import deque
+from collections.abc import Callable, Iterable
+from concurrent.futures import CancelledError
+from contextlib import ExitStack
+from dataclasses import dataclass
+from queue import Empty, SimpleQueue
+from typing import TYPE_CHECKING, Any
+
+import ccdist
+from ccdist.exceptions import CcdistError
+from ccdist.pipeline.observer import Observer
+from ccdist.store.objects import Receipt, Store
+
+if TYPE_CHECKING:
+    from distributed import Client, Future
+
+TASKS_PER_THREAD = 3
+
+
+@dataclass(frozen=True)
+class Task:
+    """`call` runs on a worker, and counts as `size` units of progress.
+
+    If it kills its worker, its `pieces` are run one at a time. Where there are none and it does
+    so again when alone, the driver calls `give_up`.
+    """
+
+    call: Callable[[], list[Receipt]]
+    size: int = 1
+    pieces: Callable[[], list["Task"]] = list
+    give_up: Callable[[], list[Receipt]] | None = None
+
+
+@dataclass(frozen=True)
+class Step:
+    """Tasks that can run side by side. They are built only as they are needed.
+
+    `summary` says in words what they will compute, and `size` how many bytes they may store.
+    """
+
+    name: str
+    summary: str
+    total: int
+    tasks: Callable[[], Iterable[Task]]
+    size: int = 0
+
+
+class Executor(ExitStack):
+    """Uses the given client or scheduler, or else starts a local cluster once there is work."""
+
+    def __init__(
+        self,
+        store: Store,
+        observer: Observer,
+        client: "Client | None" = None,
+        workers: int | None = None,
+        scheduler: str | None = None,
+    ) -> None:
+        super().__init__()
+        self.store, self.observer = store, observer
+        self._client, self._workers, self._scheduler = client, workers, scheduler
+        self._announced = self._said_compiling = False
+
+    @property
+    def client(self) -> "Client":
+        from ccdist.pipeline.cluster import local_client, remote_client
+
+        if self._client is None:
+            opened = remote_client(self._scheduler) if self._scheduler else None
+            self._client = self.enter_context(opened or local_client(self.threads))
+            self.callback(self._forget_client)
+        if not self._announced:
+            self._announced = True
+            self.observer.note(f"Dask dashboard: {self._client.dashboard_link}")
+            if not self._client.nthreads():
+                self.observer.note("Waiting for a Dask worker to join.")
+        return self._client
+
+    @property
+    def threads(self) -> int:
+        """How many tasks can run at once."""
+        from dask.system import CPU_COUNT
+
+        if self._client is None and not self._scheduler:
+            return self._workers or CPU_COUNT
+        return max(1, self.client.scheduler_info(n_workers=0)["total_threads"])
+
+    def run(self, step: Step, collect: Callable[[Receipt], None] = lambda receipt: None) -> None:
+        """Run a step to its end, handing `collect` each receipt as it arrives."""
+        if not step.total:
+            return
+        from distributed.comm import CommClosedError
+
+        self.observer.note(step.summary)
+        self.client  # noqa: B018 - connects before the clock starts
+        self.observer.begin(step.name, step.total)
+        try:
+            suspects = self._drain(
+                step.name, step.tasks(), collect, self.threads * TASKS_PER_THREAD
+            )
+            self._isolate(step.name, suspects, collect)
+        except (CommClosedError, CancelledError) as error:
+            raise self._lost_scheduler() from error
+
+    def _isolate(self, name: str, suspects: list[Task], collect: Callable[[Receipt], None]) -> None:
+        """Dask also blames tasks that were merely queued on a dying worker, so each runs alone."""
+        if suspects:
+            self.observer.note("A worker died. Its tasks will run one image at a time.")
+        queue = deque(piece for task in suspects for piece in task.pieces() or [task])
+        while queue:
+            task = queue.popleft()
+            if not self._drain(name, [task], collect, 1):
+                continue
+            if pieces := task.pieces():
+                queue.extendleft(reversed(pieces))
+                continue
+            if task.give_up is None:
+                raise CcdistError(
+                    f"A task of the step '{name}' killed its worker even when alone, probably for "
+                    "lack of memory. Give workers more, such as with fewer --workers."
+                )
+            for receipt in task.give_up():
+                collect(receipt)
+            self.observer.progress(task.size)
+
+    def _drain(
+        self, name: str, tasks: Iterable[Task], collect: Callable[[Receipt], None], window: int
+    ) -> list[Task]:
+        """Run the tasks, `window` at a time. Returns those that died with their workers."""
+        from distributed import KilledWorker
+
+        client, waiting, killed = self.client, iter(tasks), []
+        flying: dict[Future, Task] = {}
+        finished: SimpleQueue[Future] = SimpleQueue()
+        try:
+            while True:
+                if client.status != "running":
+                    raise self._lost_scheduler()
+                while len(flying) < window and (task := next(waiting, None)):
+                    flying[future := self._submit(name, task)] = task
+                    future.add_done_callback(finished.put)
+                if not flying:
+                    return killed
+                try:
+                    future = finished.get(timeout=1)
+                except Empty:
+                    continue
+                try:
+                    self._receive(future.result(), flying[future], collect)
+                except KilledWorker:
+                    killed.append(flying[future])
+                del flying[future]
+                future.release()
+                if window > 1:
+                    window = self.threads * TASKS_PER_THREAD  # an adaptive cluster grows
+        finally:
+            for future in flying:
+                future.release()
+
+    def _submit(self, name: str, task: Task) -> "Future":
+        import cloudpickle
+
+        payload = cloudpickle.dumps((self.store, task.call), pickle.HIGHEST_PROTOCOL)
+        key = f"{name.replace(' ', '_')}-{secrets.token_hex(16)}"
+        return self.client.submit(_doorway(ccdist.__version__), payload, key=key, retries=1)
+
+    def _receive(self, result: Any, task: Task, collect: Callable[[Receipt], None]) -> None:
+        if isinstance(result, str):
+            raise CcdistError(result)
+        receipts, compiled = result
+        if compiled and not self._said_compiling:
+            self._said_compiling = True
+            self.observer.note("Compiling kernels for this machine. Later runs reuse them.")
+        for receipt in receipts:
+            collect(receipt)
+        self.observer.progress(task.size)
+
+    def _forget_client(self) -> None:
+        self._client, self._announced = None, False
+
+    def _lost_scheduler(self) -> CcdistError:
+        return CcdistError(
+            "The connection to the Dask scheduler was lost. Finished work is kept: "
+            "run again once the scheduler is back."
+        )
+
+
+def _doorway(version: str) -> Callable[[bytes], Any]:
+    """A closure travels as code, so it runs even on a worker with another ccdist, or none."""
+
+    def enter(payload: bytes) -> Any:
+        import importlib.util
+
+        from distributed import get_worker
+
+        found = importlib.util.find_spec("ccdist") and importlib.import_module("ccdist").__version__
+        if found != version:
+            return (
+                f"The worker {get_worker().address} has ccdist {found or 'not installed'}, and "
+                f"this run uses {version}. Install the same version on every worker."
+            )
+        return importlib.import_module("ccdist.pipeline.worker").execute(payload)
+
+    return enter

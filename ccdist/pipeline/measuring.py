@@ -1,0 +1,102 @@
+"""Tasks that read images and store measures of them. A failure stays with its image."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
+
+import numpy as np
+
+from ccdist.core.columns import Columns, concatenate
+from ccdist.core.status import Status
+from ccdist.pipeline.batching import batches
+from ccdist.pipeline.executor import Task
+from ccdist.pipeline.ingest import CRASH
+from ccdist.pipeline.measures import Measure
+from ccdist.pipeline.plan import Plan
+from ccdist.pipeline.views import Album, shots_of
+from ccdist.store.objects import Receipt
+from ccdist.store.parts import Selection, write_fault, write_part
+
+IMAGES_PER_TASK = 512
+PIXELS_PER_TASK = 50e6
+REGIONS_PER_TASK = 4096
+
+# Estimates that measures need, by name, for the rows of one task.
+Given = Callable[[np.ndarray], Mapping[str, Selection]]
+
+
+def pixel_batches(plan: Plan, rows: np.ndarray) -> list[np.ndarray]:
+    """Sorted rows for each task, with images from one block of a stack together."""
+    roster = plan.roster
+    stacks = np.unique(roster.stack[rows].astype(str), return_inverse=True)[1]
+    rows = rows[np.lexsort((roster.block[rows], stacks))]
+    floor = max(1 / IMAGES_PER_TASK, plan.settings.superpixels / REGIONS_PER_TASK)
+    weights = np.maximum(roster.area[rows] / PIXELS_PER_TASK, floor)
+    return [np.sort(rows[batch]) for batch in batches(weights, plan.executor)]
+
+
+def measure_tasks(
+    plan: Plan, rows: np.ndarray, measures: Sequence[Measure], given: Given = lambda rows: {}
+) -> Iterator[Task]:
+    def task(rows: np.ndarray, measures: Sequence[Measure], size: int) -> Task:
+        def pieces() -> list[Task]:
+            if len(rows) > 1:
+                return [task(row, measures, 1) for row in rows[:, None]]
+            if len(measures) > 1:
+                return [task(rows, [each], int(each is measures[0])) for each in measures]
+            return []
+
+        def give_up() -> list[Receipt]:
+            keys, cause = plan.roster.key[rows], f"{measures[0].label}: {CRASH}"
+            outputs = measures[0].outputs
+            return [write_fault(plan.store, each, keys, Status.CRASHED, cause) for each in outputs]
+
+        call = partial(measure, _album(plan, rows), measures, given(rows))
+        return Task(call, size, pieces, give_up)
+
+    return (task(batch, measures, len(batch)) for batch in pixel_batches(plan, rows))
+
+
+def measure(
+    album: Album, measures: Sequence[Measure], given: Mapping[str, Selection]
+) -> list[Receipt]:
+    store = album.store
+    for each in measures:
+        each.prepare()
+    estimates = {
+        name: np.split(selection.read_grid(store)["estimate"], selection.counts.cumsum())
+        for name, selection in given.items()
+    }
+    made: dict[tuple, dict[int, Columns]] = defaultdict(dict)
+    faults: dict[tuple, list[int]] = defaultdict(list)
+    for number, view in enumerate(album):
+        view.given = {name: rows[number] for name, rows in estimates.items()}
+        for each in measures:
+            try:
+                tables = each(view)
+            except (Exception, SystemExit) as error:
+                cause = f"{each.label}: {type(error).__name__}: {error}"[:500]
+                for products in each.outputs:
+                    faults[cause, *products].append(view.shot.key)
+            else:
+                for products, table in zip(each.outputs, tables, strict=True):
+                    made[tuple(products), *table][view.shot.key] = table
+    receipts = [
+        write_fault(store, products, keys, Status.RAISED, cause)
+        for (cause, *products), keys in faults.items()
+    ]
+    for (products, *_), by_key in made.items():
+        counts = [len(next(iter(table.values()))) for table in by_key.values()]
+        table = concatenate(list(by_key.values()))
+        receipts.append(write_part(store, products, list(by_key), counts, table))
+    return receipts
+
+
+def _album(plan: Plan, rows: np.ndarray) -> Album:
+    labels = None
+    if (
+        plan.settings.superpixels
+        and plan.index.counts(plan.product("labels"), plan.roster.key[rows]).all()
+    ):
+        labels = plan.select(plan.product("labels"), "image", rows)
+    return Album(plan.store, plan.settings, shots_of(plan.roster, rows, plan.entries), labels)
