@@ -87,26 +87,29 @@ def border_width(sigma: float) -> int:
 
 
 def counted_bits(frame: Frame) -> np.ndarray:
-    """uint16 (y, x / 16), lowest bit first: pixels neither excluded nor beside a clipped one."""
+    """The pixels that count at sigma 0, as uint16 (y, x / 16) with the lowest bit first."""
     height, width = frame.shape
+    words = -(-width // 16)
 
     def pack(mask: np.ndarray) -> np.ndarray:
-        words = np.zeros((height, -(-width // 16)), np.uint16)
-        words.view(np.uint8)[:, : -(-width // 8)] = np.packbits(mask, axis=1, bitorder="little")
-        return words
+        packed = np.zeros((height, words), np.uint16)
+        packed.view(np.uint8)[:, : -(-width // 8)] = np.packbits(mask, axis=1, bitorder="little")
+        return packed.ravel()
 
-    left_out = pack(frame.excluded)
-    if frame.clipped.any():
-        clipped = pack(frame.clipped)
+    left_out, clipped = pack(frame.excluded), pack(frame.clipped)
+    if clipped.any():
+        # A bit that spills into another row lands on the border.
         beside = clipped | clipped << 1 | clipped >> 1
-        beside[:, 1:] |= clipped[:, :-1] >> 15
-        beside[:, :-1] |= clipped[:, 1:] << 15
+        beside[1:] |= clipped[:-1] >> 15
+        beside[:-1] |= clipped[1:] << 15
         left_out |= beside
-        left_out[1:] |= beside[:-1]
-        left_out[:-1] |= beside[1:]
-    beyond = -width % 16
-    left_out[:, -1] |= 0xFFFF ^ (0xFFFF >> beyond)
-    return ~left_out
+        left_out[words:] |= beside[:-words]
+        left_out[:-words] |= beside[words:]
+    counted = ~left_out.reshape(height, words)
+    counted[0] = counted[-1] = 0
+    counted[:, 0] &= 0xFFFE
+    counted[:, -1] &= (1 << (width - 1) % 16) - 1
+    return counted
 
 
 @numba.njit(cache=True, nogil=True, fastmath={"contract"})

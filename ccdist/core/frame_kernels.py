@@ -11,7 +11,8 @@ from ccdist.core.lanes import kernel, kernel_part
 
 @kernel_part
 def _light(value: float, black: float, white: float, gain: float) -> np.float32:
-    level = value if value > black else black  # NaN becomes black
+    level = type(black)(value)
+    level = level if level > black else black  # NaN becomes black
     return np.float32(((level if level < white else white) - black) * gain)
 
 

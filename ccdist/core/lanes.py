@@ -1,10 +1,12 @@
-"""Sixteen float32 values that Numba treats as one, on any processor.
+"""Vectors of float32 that Numba treats as single values, on any processor.
 
-A kernel written with these keeps its sums in vector registers and fixes the order of its
-additions; the auto-vectoriser promises neither. The operations work only in compiled code, where
-their first parameter is dropped. Positions count through an array's flat memory, unchecked.
+A kernel written with these keeps its sums in registers and fixes the order of its additions; the
+auto-vectoriser promises neither. A vector is one row of 16 lanes, or a block of several rows.
+Arithmetic mixes vectors with numbers. The operations work only in compiled code, which omits
+their `builder`. Positions count through an array's flat memory, unchecked.
 """
 
+import itertools
 import operator
 from collections.abc import Callable
 from pathlib import Path
@@ -13,13 +15,15 @@ from typing import Any
 import numba
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
+from numba.core import cgutils, codegen, config
 from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import lower_builtin, models, register_model
 
 from ccdist.core.keys import digest
 
 LANES = 16
+_FEATURES = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+BLOCK = 4 if "+avx512f" in _FEATURES else 1  # rows: as many as the registers hold
 
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _INTS = ir.VectorType(ir.IntType(32), LANES)
@@ -40,154 +44,198 @@ def kernel_part(function: Callable[..., Any]) -> Any:
     return numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function)
 
 
-class _LanesType(types.Type):
-    pass
+class _Vector(types.Type):
+    def __init__(self, rows: int) -> None:
+        super().__init__(f"Vector({rows})")
+        self.llvm = ir.VectorType(ir.FloatType(), rows * LANES)
 
 
-@register_model(_LanesType)
-class _LanesModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, numba_type: Any) -> None:
-        super().__init__(manager, numba_type, _FLOATS)
+@register_model(_Vector)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, vector: _Vector) -> None:
+        super().__init__(manager, vector, vector.llvm)
 
 
-_lanes = _LanesType("Lanes")
+_ROW, _BLOCK = _Vector(1), _Vector(BLOCK)
 
 
-def _operation(result: Any, *parameters: Any, named: Any = None) -> Callable[[Any], Any]:
-    """Teach Numba a function that emits LLVM code. Arrays reach it as pointers to their data."""
+def _teach(name: Any, emit: Any, signature_for: Any, *patterns: tuple[Any, ...]) -> Any:
+    """Have compiled calls of `name` run `emit`, which sees arrays as pointers to their data."""
 
-    def define(emit: Callable[..., Any]) -> Any:
-        class Typing(AbstractTemplate):
-            key = named or emit
+    class Typing(AbstractTemplate):
+        key = name
 
-            def generic(self, given: Any, keywords: Any) -> Any:
-                if named and given != parameters:
-                    return None
-                pairs = zip(parameters, given, strict=True)
-                return result(*(got if want is types.Array else want for want, got in pairs))
+        def generic(self, given: Any, keywords: Any) -> Any:
+            return signature_for(given)
 
-        @lower_builtin(named or emit, *parameters)
-        def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-            values = [
-                context.make_array(kind)(context, builder, value).data
-                if isinstance(kind, types.Array)
-                else value
-                for kind, value in zip(signature.args, arguments, strict=True)
-            ]
-            value = emit(builder, *values)
-            return context.get_dummy_value() if result is types.void else value
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        values = [
+            context.make_array(kind)(context, builder, value).data
+            if isinstance(kind, types.Array)
+            else value
+            for kind, value in zip(signature.args, arguments, strict=True)
+        ]
+        value = emit(builder, *values)
+        return context.get_dummy_value() if value is None else value
 
-        infer_global(named or emit, types.Function(Typing))
-        return emit
-
-    return define
+    infer_global(name, types.Function(Typing))
+    for pattern in patterns:
+        lower_builtin(name, *pattern)(lower)
+    return name
 
 
-def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
-    kind = ir.FunctionType(result, [argument.type for argument in arguments])
-    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
+def _operation(result: Any, *parameters: Any) -> Callable[[Any], Any]:
+    """Declare an operation's types. A class stands for any type of that class."""
+
+    def signature_for(given: Any) -> Any:
+        pairs = zip(parameters, given, strict=True)
+        return result(*(got if isinstance(want, type) else want for want, got in pairs))
+
+    return lambda emit: _teach(emit, emit, signature_for, parameters)
+
+
+def _lanewise(emit: Any, name: Any = None) -> Any:
+    """Declare an operation on vectors of one size. Any but the first may be a number."""
+
+    def signature_for(given: Any) -> Any:
+        if isinstance(given[0], _Vector):
+            return given[0](*(x if x == given[0] else types.float32 for x in given))
+        return None
+
+    def broadcast(builder: Any, first: Any, *rest: Any) -> Any:
+        others = (x if x.type == first.type else _repeat(builder, x, first.type) for x in rest)
+        return emit(builder, first, *others)
+
+    pattern = (_Vector, types.VarArg(types.Any))
+    return _teach(name or emit, broadcast, signature_for, pattern)
+
+
+def _call(builder: Any, name: str, *vectors: Any, result: Any = None, fastmath: Any = ()) -> Any:
+    kind = ir.FunctionType(result or vectors[0].type, [vector.type for vector in vectors])
+    name = f"llvm.{name}.v{vectors[0].type.count}f32"
+    function = cgutils.get_or_insert_function(builder.module, kind, name)
+    return builder.call(function, vectors, fastmath=fastmath)
 
 
 def _pointer(builder: Any, array: Any, position: Any, vector: Any) -> Any:
     return builder.bitcast(builder.gep(array, [position]), vector.as_pointer())
 
 
+def _shuffle(builder: Any, first: Any, second: Any, lanes: list[int]) -> Any:
+    return builder.shuffle_vector(first, second, ir.VectorType(ir.IntType(32), len(lanes))(lanes))
+
+
 def _repeat(builder: Any, value: Any, vector: Any) -> Any:
     first = builder.insert_element(vector(None), value, ir.IntType(32)(0))
-    return builder.shuffle_vector(first, first, _INTS(None))
+    return _shuffle(builder, first, first, [0] * vector.count)
 
 
-def _fold(builder: Any, values: Any, combine: Callable[[Any, Any], Any]) -> Any:
-    for step in (8, 4, 2, 1):
-        partners = _INTS([lane ^ step for lane in range(LANES)])
-        values = combine(values, builder.shuffle_vector(values, values, partners))
-    return builder.extract_element(values, ir.IntType(32)(0))
+_lanewise(ir.IRBuilder.fadd, operator.add)
+_lanewise(ir.IRBuilder.fsub, operator.sub)
+_lanewise(ir.IRBuilder.fmul, operator.mul)
+_lanewise(ir.IRBuilder.fdiv, operator.truediv)
 
 
-for _symbol, _method in (
-    (operator.add, ir.IRBuilder.fadd),
-    (operator.sub, ir.IRBuilder.fsub),
-    (operator.mul, ir.IRBuilder.fmul),
-    (operator.truediv, ir.IRBuilder.fdiv),
-):
-    _operation(_lanes, _lanes, _lanes, named=_symbol)(_method)
-
-
-@_operation(_lanes, types.Array, types.intp)
+@_operation(_ROW, types.Array, types.intp)
 def load(builder: Any, array: Any, position: Any) -> Any:
     return builder.load(_pointer(builder, array, position, _FLOATS), align=4)
 
 
-@_operation(types.void, types.Array, types.intp, _lanes)
+@_operation(_BLOCK, types.Array, types.intp, types.intp)
+def load_block(builder: Any, array: Any, position: Any, stride: Any) -> Any:
+    """Rows that start `stride` apart."""
+    starts = (builder.add(position, builder.mul(stride, stride.type(row))) for row in range(BLOCK))
+    parts = [load(builder, array, start) for start in starts]
+    while len(parts) > 1:
+        lanes = [*range(2 * parts[0].type.count)]
+        parts = [_shuffle(builder, *parts[i : i + 2], lanes) for i in range(0, len(parts), 2)]
+    return parts[0]
+
+
+@_operation(types.void, types.Array, types.intp, _Vector)
 def store(builder: Any, array: Any, position: Any, values: Any) -> None:
-    builder.store(values, _pointer(builder, array, position, _FLOATS), align=4)
+    builder.store(values, _pointer(builder, array, position, values.type), align=4)
 
 
-@_operation(_lanes, types.float32)
-def splat(builder: Any, value: Any) -> Any:
-    """One value in every lane."""
+@_operation(_ROW, types.float32)
+def row_of(builder: Any, value: Any) -> Any:
     return _repeat(builder, value, _FLOATS)
 
 
-@_operation(_lanes, _lanes, _lanes, _lanes)
+@_operation(_BLOCK, types.float32)
+def block_of(builder: Any, value: Any) -> Any:
+    return _repeat(builder, value, _BLOCK.llvm)
+
+
+@_lanewise
 def fma(builder: Any, a: Any, b: Any, c: Any) -> Any:
     """a * b + c."""
-    return _call(builder, "llvm.fmuladd.v16f32", _FLOATS, a, b, c)
+    return _call(builder, "fmuladd", a, b, c)
 
 
-@_operation(_lanes, _lanes)
+@_lanewise
 def sqrt(builder: Any, values: Any) -> Any:
-    return _call(builder, "llvm.sqrt.v16f32", _FLOATS, values)
+    return _call(builder, "sqrt", values)
 
 
-@_operation(_lanes, _lanes, _lanes)
+@_lanewise
 def maximum(builder: Any, a: Any, b: Any) -> Any:
     return builder.select(builder.fcmp_ordered(">", a, b), a, b)
 
 
-@_operation(_lanes, _lanes, types.uint16)
-def keep(builder: Any, values: Any, bits: Any) -> Any:
-    """Zero in the lanes whose bit is not set."""
-    return builder.select(builder.bitcast(bits, _FLAGS), values, _FLOATS(None))
-
-
-@_operation(types.float32, _lanes)
-def total(builder: Any, values: Any) -> Any:
-    return _fold(builder, values, builder.fadd)
-
-
-@_operation(types.float32, _lanes)
-def largest(builder: Any, values: Any) -> Any:
-    return _fold(builder, values, lambda a, b: maximum(builder, a, b))
-
-
-@_operation(_lanes, _lanes)
+@_lanewise
 def nearest_integer(builder: Any, values: Any) -> Any:
-    return _call(builder, "llvm.rint.v16f32", _FLOATS, values)
+    return _call(builder, "rint", values)
 
 
-@_operation(_lanes, _lanes)
+@_operation(_ROW, _ROW)
 def exponent(builder: Any, values: Any) -> Any:
     """floor(log2(x)) for positive x, and -127 for zero."""
     biased = builder.lshr(builder.bitcast(values, _INTS), _INTS(23))
     return builder.sitofp(builder.sub(biased, _INTS(127)), _FLOATS)
 
 
-@_operation(_lanes, _lanes)
+@_operation(_ROW, _ROW)
 def power_of_two(builder: Any, exponents: Any) -> Any:
-    """2 ** n for whole n from -126 to 127, and zero for -127."""
+    """2 ** n for whole n from -126 to 127."""
     biased = builder.add(builder.fptosi(exponents, _INTS), _INTS(127))
     return builder.bitcast(builder.shl(biased, _INTS(23)), _FLOATS)
+
+
+@_operation(_ROW, _ROW, types.uint16)
+def keep(builder: Any, values: Any, bits: Any) -> Any:
+    """Zero in the lanes whose bit is not set."""
+    return builder.select(builder.bitcast(bits, _FLAGS), values, _FLOATS(None))
+
+
+@_lanewise
+def totals(builder: Any, *rows: Any) -> Any:
+    """A row whose first lanes are the sums of up to 16 rows."""
+    for _ in range(4):
+        pairs = itertools.zip_longest(rows[::2], rows[1::2], fillvalue=_FLOATS(None))
+        halves = [[_shuffle(builder, *pair, [*range(x, 32, 2)]) for x in (0, 1)] for pair in pairs]
+        rows = tuple(builder.fadd(*neighbours) for neighbours in halves)
+    return rows[0]
+
+
+@_operation(types.float32, _ROW, types.intp)
+def lane(builder: Any, values: Any, index: Any) -> Any:
+    return builder.extract_element(values, index)
+
+
+@_operation(types.float32, _ROW)
+def largest(builder: Any, values: Any) -> Any:
+    return _call(builder, "vector.reduce.fmax", values, result=ir.FloatType(), fastmath=("nnan",))
 
 
 @_operation(types.uint16, types.Array, types.intp, types.int32, types.uint16)
 def matching(builder: Any, array: Any, position: Any, value: Any, bits: Any) -> Any:
     """Those of `bits` whose int32 entry equals `value`. The other entries are not read."""
     pointer, flags = _pointer(builder, array, position, _INTS), builder.bitcast(bits, _FLAGS)
-    alignment = ir.IntType(32)(4)
-    entries = _call(
-        builder, "llvm.masked.load.v16i32.p0", _INTS, pointer, alignment, flags, _INTS(None)
-    )
+    arguments = [pointer, ir.IntType(32)(4), flags, _INTS(None)]
+    kind = ir.FunctionType(_INTS, [argument.type for argument in arguments])
+    masked_load = cgutils.get_or_insert_function(builder.module, kind, "llvm.masked.load.v16i32.p0")
+    entries = builder.call(masked_load, arguments)
     equal = builder.icmp_signed("==", entries, _repeat(builder, value, _INTS))
     return builder.and_(builder.bitcast(equal, bits.type), bits)
 

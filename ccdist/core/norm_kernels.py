@@ -5,34 +5,43 @@ first-level cache, so no response is ever written to memory. A column's counted 
 pieces: a region, a range of rows, and for each of those rows one bit per lane.
 """
 
+import math
+from typing import Any
+
 import numpy as np
 
 from ccdist.core.lanes import (
+    BLOCK,
     LANES,
+    block_of,
     exponent,
     first_lane,
     fma,
     keep,
     kernel,
     kernel_part,
+    lane,
     largest,
     load,
+    load_block,
     matching,
     maximum,
     nearest_integer,
     power_of_two,
-    splat,
+    row_of,
     sqrt,
     store,
-    total,
+    totals,
 )
 
-TILE_HEIGHT = 96
+TILE_HEIGHT = 192
 WHOLE_POWERS = 10  # p = 1..10 cost one multiplication each, and are always summed
-# Sums are of (PEAK * x / peak) ** p, with x raised to FLOOR for p > 1. Tenth powers then fill
-# float32's range without leaving it, and what the floor adds is lost in rounding.
-PEAK = 2.0**11
-FLOOR = 2.0**-12
+# Tenth powers fit in float32 for values from 2 ** -12 to 2 ** 11.5. A piece is scaled so that the
+# guess at its peak becomes _TARGET, and is summed again if that was wrong by more than _LEEWAY.
+# Lower values are raised to _FLOOR, which avoids denormals and changes no sum by a millionth.
+_TARGET, _LEEWAY, _FLOOR = 2**7.5, 16, 2.0**-12
+_NOTHING = 2.0**-100  # too small for tenth powers even in float64
+_LN2 = math.log(2)
 
 
 @kernel_part
@@ -61,142 +70,154 @@ def _find_pieces(
 
 
 @kernel_part
+def _correlate(
+    array: np.ndarray, at: int, stride: int, step: int, taps: np.ndarray, radius: int, order: int
+) -> tuple[Any, Any, Any]:
+    """A block's derivatives 0, 1 and 2, as far as `order`, along taps that lie `step` apart.
+
+    The second is taken of differences from the centre, so that a flat area gives exactly zero.
+    """
+    centre = load_block(array, at, stride)
+    smooth, slope, curve, twice = centre * taps[0], block_of(0), block_of(0), centre + centre
+    for k in range(1, radius + 1):
+        before = load_block(array, at - k * step, stride)
+        after = load_block(array, at + k * step, stride)
+        smooth = fma(after + before, taps[3 * k], smooth)
+        if order >= 1:
+            slope = fma(after - before, taps[3 * k + 1], slope)
+        if order == 2:
+            curve = fma(after + before - twice, taps[3 * k + 2], curve)
+    return smooth, slope, curve
+
+
+@kernel_part
 def _filter(
     planes: np.ndarray, corner: int, rows: int, taps: np.ndarray, radius: int, order: int,
     lines: np.ndarray, responses: np.ndarray,
 ) -> None:  # fmt: skip
-    """Write a column's magnitudes up to `order` to `responses` (order, row, lane).
-
-    Second derivatives are taken of differences from the centre, so flat areas give exactly zero.
-    """
-    zero, stride = splat(0), planes.shape[2]
-    for line in range(rows + 2 * radius):
+    """Write a column's magnitudes up to `order` to `responses` (order, row, lane)."""
+    stride, size = planes.shape[2], len(lines) // 3
+    for line in range(0, rows + 2 * radius, BLOCK):
         at = corner + (line - radius) * stride
-        centre = load(planes, at)
-        f, fx, fxx, twice = centre * splat(taps[0, 0]), zero, zero, centre + centre
-        for k in range(1, radius + 1):
-            before, after = load(planes, at - k), load(planes, at + k)
-            f = fma(after + before, splat(taps[k, 0]), f)
-            if order >= 1:
-                fx = fma(after - before, splat(taps[k, 1]), fx)
-            if order == 2:
-                fxx = fma(after + before - twice, splat(taps[k, 2]), fxx)
-        store(lines, 3 * line * LANES, f)
-        store(lines, (3 * line + 1) * LANES, fx)
-        store(lines, (3 * line + 2) * LANES, fxx)
+        f, fx, fxx = _correlate(planes, at, stride, 1, taps, radius, order)
+        store(lines, line * LANES, f)
+        if order >= 1:
+            store(lines, line * LANES + size, fx)
+        if order == 2:
+            store(lines, line * LANES + 2 * size, fxx)
 
-    for row in range(rows):
-        at = 3 * (row + radius) * LANES
-        centre, smooth = load(lines, at), splat(taps[0, 0])
-        f, fx, fxx = (
-            centre * smooth,
-            load(lines, at + LANES) * smooth,
-            load(lines, at + 2 * LANES) * smooth,
-        )
-        fy, fxy, fyy, twice = zero, zero, zero, centre + centre
-        for k in range(1, radius + 1):
-            up, down = at - 3 * k * LANES, at + 3 * k * LANES
-            smooth, slope = splat(taps[k, 0]), splat(taps[k, 1])
-            before, after = load(lines, up), load(lines, down)
-            f = fma(after + before, smooth, f)
-            if order >= 1:
-                before_x, after_x = load(lines, up + LANES), load(lines, down + LANES)
-                fy = fma(after - before, slope, fy)
-                fx = fma(after_x + before_x, smooth, fx)
-                if order == 2:
-                    fyy = fma(after + before - twice, splat(taps[k, 2]), fyy)
-                    fxy = fma(after_x - before_x, slope, fxy)
-                    both = load(lines, down + 2 * LANES) + load(lines, up + 2 * LANES)
-                    fxx = fma(both, smooth, fxx)
+    for row in range(0, rows, BLOCK):
+        at = (row + radius) * LANES
+        f, fy, fyy = _correlate(lines, at, LANES, LANES, taps, radius, order)
         store(responses, row * LANES, f)
         if order >= 1:
+            fx, fxy, _ = _correlate(lines, at + size, LANES, LANES, taps, radius, order - 1)
             store(responses, (TILE_HEIGHT + row) * LANES, sqrt(fma(fx, fx, fy * fy)))
-        if order == 2:
-            fxy = fxy + fxy
-            size = sqrt(fma(fxx, fxx, fma(fxy, fxy, fyy * fyy)))
-            store(responses, (2 * TILE_HEIGHT + row) * LANES, size)
+            if order == 2:
+                squares = fma(fxy * fxy, 4, fyy * fyy)
+                fxx, _, _ = _correlate(lines, at + 2 * size, LANES, LANES, taps, radius, 0)
+                store(responses, (2 * TILE_HEIGHT + row) * LANES, sqrt(fma(fxx, fxx, squares)))
 
 
 @kernel_part
-def _add_whole_powers(values: np.ndarray, count: int, peak: float, sums: np.ndarray) -> None:
-    scale, floor = splat(PEAK / peak), splat(FLOOR)
-    s1 = s2 = s3 = s4 = s5 = s6 = s7 = s8 = s9 = s10 = splat(0)
-    for row in range(count):
-        x = load(values, row * LANES) * scale
-        s1, x = s1 + x, maximum(x, floor)
-        x2 = x * x
-        x3, x4 = x2 * x, x2 * x2
-        x5 = x4 * x
-        s2, s3, s4, s5 = s2 + x2, s3 + x3, s4 + x4, s5 + x5
-        s6, s7, s8 = fma(x3, x3, s6), fma(x3, x4, s7), fma(x4, x4, s8)
-        s9, s10 = fma(x4, x5, s9), fma(x5, x5, s10)
-    sums[0] += total(s1)
-    sums[1] += total(s2)
-    sums[2] += total(s3)
-    sums[3] += total(s4)
-    sums[4] += total(s5)
-    sums[5] += total(s6)
-    sums[6] += total(s7)
-    sums[7] += total(s8)
-    sums[8] += total(s9)
-    sums[9] += total(s10)
+def _add_whole_powers(
+    values: np.ndarray, masks: np.ndarray, inside: int, guess: float, sums: np.ndarray
+) -> float:
+    """Add a piece's powers 1 to 10 to `sums` and return its peak, for which there is a `guess`."""
+    while True:
+        scale = np.float32(_TARGET / guess)
+        tops = s1 = s2 = s3 = s4 = s5 = s6 = s7 = s8 = s9 = s10 = row_of(0)
+        for row in range(len(masks)):
+            x = keep(load(values, row * LANES), masks[row] & inside)
+            tops, x = maximum(tops, x), x * scale
+            s1, x = s1 + x, maximum(x, _FLOOR)
+            x2 = x * x
+            x4 = x2 * x2
+            x5 = x4 * x
+            s2, s3, s4, s5 = s2 + x2, fma(x, x2, s3), s4 + x4, s5 + x5
+            s6, s7, s8 = fma(x2, x4, s6), fma(x2, x5, s7), fma(x4, x4, s8)
+            s9, s10 = fma(x4, x5, s9), fma(x5, x5, s10)
+        peak = largest(tops)
+        if peak < _NOTHING:
+            return 0.0
+        if not (peak < guess / _LEEWAY or peak > guess * _LEEWAY):
+            break
+        guess = peak
+    found = totals(s1, s2, s3, s4, s5, s6, s7, s8, s9, s10)
+    unit, factor = 1 / np.float64(scale), 1.0
+    for index in range(WHOLE_POWERS):
+        factor *= unit
+        sums[index] += lane(found, index) * factor
+    return peak
 
 
 @kernel_part
 def _add_other_powers(
-    values: np.ndarray, count: int, peak: float, powers: np.ndarray, sums: np.ndarray
-) -> None:
+    values: np.ndarray, masks: np.ndarray, inside: int, peak: float, powers: np.ndarray,
+    logarithms: np.ndarray, sums: np.ndarray,
+) -> None:  # fmt: skip
     """Add (x / peak) ** p as 2 ** (p log2(x / peak)), by series that are exact to float32."""
-    one = splat(1)
-    for row in range(count):
-        x = load(values, row * LANES) / splat(peak)
-        whole = exponent(x * splat(2**0.5))
-        x = x * power_of_two(splat(0) - whole)
-        t = (x - one) / (x + one)
+    for row in range(len(masks)):
+        x = keep(load(values, row * LANES), masks[row] & inside) / peak
+        whole = exponent(x * 2**0.5)
+        x = x * power_of_two(whole * -1)
+        t = (x - 1) / (x + 1)
         t2 = t * t
-        series = fma(fma(fma(splat(1 / 7), t2, splat(1 / 5)), t2, splat(1 / 3)), t2, one)
-        logarithm = fma(series * t, splat(2 / np.log(2)), whole)
+        series = fma(fma(fma(t2, 1 / 7, 1 / 5), t2, 1 / 3), t2, 1)
         # Only zero gives t = -1. Its logarithm must be low enough for the smallest p.
-        store(values, row * LANES, fma(maximum(t2 - splat(0.5), splat(0)), splat(-1e6), logarithm))
+        whole = fma(maximum(t2 - 0.5, 0), -1e6, whole)
+        store(logarithms, row * LANES, fma(series * t, 2 / _LN2, whole))
     for index in range(len(powers)):
-        p, running = splat(powers[index]), splat(0)
-        for row in range(count):
-            y = maximum(load(values, row * LANES) * p, splat(-100))
+        running = row_of(0)
+        for row in range(len(masks)):
+            y = maximum(load(logarithms, row * LANES) * powers[index], -100)
             whole = nearest_integer(y)
-            t = (y - whole) * splat(np.log(2))
-            series = fma(fma(splat(1 / 720), t, splat(1 / 120)), t, splat(1 / 24))
-            series = fma(fma(fma(fma(series, t, splat(1 / 6)), t, splat(1 / 2)), t, one), t, one)
+            t = (y - whole) * _LN2
+            series = fma(fma(fma(t, 1 / 720, 1 / 120), t, 1 / 24), t, 1 / 6)
+            series = fma(fma(fma(series, t, 1 / 2), t, 1), t, 1)
             running = fma(series, power_of_two(whole), running)
-        sums[WHOLE_POWERS + index] += total(running)
+        sums[WHOLE_POWERS + index] += lane(totals(running), 0)
 
 
 @kernel_part
-def _raise_peak(ratio: float, powers: np.ndarray, sums: np.ndarray) -> None:
-    """Restate `sums` for a higher peak, of which the old one is the fraction `ratio`."""
-    factor = 1.0
-    for index in range(WHOLE_POWERS):
-        factor *= ratio
-        sums[index] *= factor
-    for index in range(len(powers)):
-        sums[WHOLE_POWERS + index] *= ratio ** powers[index]
+def _add_piece(
+    values: np.ndarray, masks: np.ndarray, inside: int, guess: float, powers: np.ndarray,
+    logarithms: np.ndarray, sums: np.ndarray,
+) -> float:  # fmt: skip
+    """Add the lanes of `values` that are in `masks` and `inside`. Return the next guess."""
+    peak, last = _add_whole_powers(values, masks, inside, guess, sums), len(sums) - 1
+    if peak == 0:
+        for row in range(len(masks) if sums[last] < 0 else 0):
+            if masks[row] & inside:
+                sums[last] = 0
+        return guess
+    old = sums[last]
+    sums[last] = max(old, peak)
+    if len(powers):
+        for index in range(len(powers) if 0 < old < peak else 0):
+            sums[WHOLE_POWERS + index] *= (old / peak) ** powers[index]
+        _add_other_powers(values, masks, inside, sums[last], powers, logarithms, sums)
+    return peak
 
 
 @kernel
 def add_tile(
     planes: np.ndarray, halo: int, top: int, left: int, right: int, width: int,
     counted: np.ndarray, labels: np.ndarray,
-    filters: np.ndarray, taps: np.ndarray, powers: np.ndarray,
+    filters: np.ndarray, taps: np.ndarray, powers: np.ndarray, guesses: np.ndarray,
     scratch: np.ndarray, latest: np.ndarray, pieces: np.ndarray, masks: np.ndarray,
     sums: np.ndarray,
 ) -> None:  # fmt: skip
-    """Add a tile to `sums` (region, response, channel, power), whose last power is the peak.
+    """Add a tile to `sums` (region, channel, response, slot).
+
+    The slots are the sums of the whole powers, those of the other `powers` as fractions of the
+    peak's, and the peak, which stays -1 until a pixel counts.
 
     `planes` is the tile with a `halo`, and `counted` has a bit for each pixel of the image. A row
     of `filters` is a radius, a border, and for each order its response's index or -1.
     """
-    height = len(counted)
-    rows = planes.shape[1] - 2 * halo
-    values, responses = scratch[: TILE_HEIGHT * LANES], scratch[TILE_HEIGHT * LANES :]
+    height, rows = len(counted), planes.shape[1] - 2 * halo
+    logarithms, responses = scratch[: TILE_HEIGHT * LANES], scratch[TILE_HEIGHT * LANES :]
     lines = scratch[4 * TILE_HEIGHT * LANES :]
     for x in range(left, right, LANES):
         count = _find_pieces(counted, labels, top, rows, x, latest, pieces, masks)
@@ -205,28 +226,44 @@ def add_tile(
             for index in range(len(filters)):
                 radius, border = filters[index, 0], filters[index, 1]
                 highest = 2 if filters[index, 4] >= 0 else 1 if filters[index, 3] >= 0 else 0
-                _filter(planes, corner, rows, taps[index], radius, highest, lines, responses)
+                if highest == 2:  # a constant order gets loops without branches
+                    _filter(planes, corner, rows, taps[index], radius, 2, lines, responses)
+                elif highest == 1:
+                    _filter(planes, corner, rows, taps[index], radius, 1, lines, responses)
+                else:
+                    _filter(planes, corner, rows, taps[index], radius, 0, lines, responses)
                 inside = (1 << min(max(width - border - x, 0), LANES)) - 1
                 inside &= -(1 << min(max(border - x, 0), LANES))
-                for order in range(highest + 1):
-                    response = filters[index, 2 + order]
-                    for piece in range(count if response >= 0 else 0):
-                        first = max(pieces[piece, 1], border - top)
-                        length = min(pieces[piece, 2], height - border - top) - first
-                        at, mask = (order * TILE_HEIGHT + first) * LANES, masks[piece, first:]
-                        tops, seen = splat(0), 0
-                        for row in range(length):
-                            bits = mask[row] & inside
-                            kept = keep(load(responses, at + row * LANES), bits)
-                            store(values, row * LANES, kept)
-                            tops, seen = maximum(tops, kept), seen | bits
-                        own = sums[pieces[piece, 0], response, channel]
-                        peak = largest(tops)
-                        if seen and peak > own[-1]:
-                            if own[-1] > 0:
-                                _raise_peak(own[-1] / peak, powers, own)
-                            own[-1] = peak
-                        if peak > 0:
-                            _add_whole_powers(values, length, own[-1], own)
-                            if len(powers):
-                                _add_other_powers(values, length, own[-1], powers, own)
+                for piece in range(count):
+                    first = max(pieces[piece, 1], border - top)
+                    end = max(min(pieces[piece, 2], height - border - top), first)
+                    mask, own = masks[piece, first:end], sums[pieces[piece, 0], channel]
+                    for order in range(highest + 1):
+                        response = filters[index, 2 + order]
+                        if response >= 0:
+                            values = responses[(order * TILE_HEIGHT + first) * LANES :]
+                            guesses[channel, response] = _add_piece(
+                                values, mask, inside, guesses[channel, response], powers,
+                                logarithms, own[response],
+                            )  # fmt: skip
+
+
+@kernel
+def sum_integers(rows: np.ndarray, black: int, counted: np.ndarray, columns: np.ndarray) -> None:
+    """Add the counted pixels' values above `black` to uint32 `columns`, shaped like a row."""
+    for y in range(len(rows)):
+        words, word = counted[y], 0
+        while word < len(words):
+            start = word
+            while word < len(words) and words[word] == 0xFFFF:
+                word += 1
+            values, sums = rows[y, 3 * LANES * start :], columns[3 * LANES * start :]
+            for i in range(3 * LANES * (word - start)):
+                sums[i] += np.uint32(max(values[i], black) - black)
+            bits = words[word] if word < len(words) else np.uint16(0)
+            while bits:
+                at = 3 * (LANES * (word - start) + first_lane(bits))
+                for i in (np.uintp(at), np.uintp(at + 1), np.uintp(at + 2)):
+                    sums[i] += np.uint32(max(values[i], black) - black)
+                bits = np.uint16(bits & (bits - 1))
+            word += 1

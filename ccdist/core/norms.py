@@ -9,13 +9,14 @@ import numpy as np
 from ccdist.core.filters import border_width, counted_bits, gaussian_taps
 from ccdist.core.frame import Frame, read_only
 from ccdist.core.frame_kernels import decode_tile
-from ccdist.core.lanes import LANES
-from ccdist.core.norm_kernels import TILE_HEIGHT, WHOLE_POWERS, add_tile
+from ccdist.core.lanes import BLOCK, LANES
+from ccdist.core.norm_kernels import TILE_HEIGHT, WHOLE_POWERS, add_tile, sum_integers
 from ccdist.core.regions import Regions
 
 Member = tuple[int, float, float]  # order, p, sigma
 
-TILE_WIDTH = 256  # with its halo, a tile fits the second-level cache
+_GREY_WORLD = (0, 1, 0)
+_TILE_WIDTH = 256  # with its halo, a tile fits the second-level cache
 # The brightest value is scaled to just under 2 ** 58. The squares of its derivatives then fit in
 # float32, and so do those of a region that is 1e30 times darker.
 _PEAK_EXPONENT = 58
@@ -39,12 +40,36 @@ def minkowski_norms(frame: Frame, regions: Regions, members: tuple[Member, ...])
 
     They are negative where no pixel counts.
     """
+    counted, whole_image = counted_bits(frame), regions.count == 1
+    plain = _integer_sums(frame, counted) if whole_image and _GREY_WORLD in members else None
+    if plain is not None and members == (_GREY_WORLD,):
+        return plain
     plan = _plan(members)
-    sums = np.moveaxis(_gather(frame, regions, plan), 2, 0)
-    peaks, chosen = sums[..., -1][..., plan.responses], sums[:, :, plan.responses, plan.slots]
+    sums = _gather(frame, counted, regions, plan).swapaxes(0, 1)
+    peaks, powers = sums[:, :, plan.responses, -1], sums[:, :, plan.responses, plan.slots]
     # Dividing by the largest channel keeps the root of a small p in range.
-    chosen = np.maximum(chosen, 1e-300) / np.maximum(chosen.max(axis=0), 1e-300)
-    return np.where(peaks > 0, peaks * chosen**plan.roots, peaks)
+    with np.errstate(invalid="ignore"):
+        norms = (powers / powers.max(axis=0)) ** plan.roots
+    norms *= np.where(plan.slots < WHOLE_POWERS, 1, peaks)
+    norms = np.where(peaks > 0, norms, peaks)
+    if plain is not None:  # the same bits alone and in a sweep
+        norms[..., [member == _GREY_WORLD for member in members]] = plain
+    return norms
+
+
+def _integer_sums(frame: Frame, counted: np.ndarray) -> np.ndarray | None:
+    """Grey world's sums (3, 1, 1) straight from integer pixels, or None where that cannot be."""
+    rows, levels, _ = frame.source
+    black = float(levels[0])
+    whole = rows.dtype.kind == "u" and black.is_integer() and 0 <= black < 256**rows.itemsize
+    if not whole or len(rows) > 2**16:  # a taller column could overflow
+        return None
+    if not counted.any():
+        return np.full((3, 1, 1), -1.0)
+    columns = np.zeros(rows.shape[1], np.uint32)
+    sum_integers(rows, rows.dtype.type(black), counted, columns)
+    sums = columns.reshape(-1, 3).T.astype(np.float64, order="C").sum(axis=1)
+    return (sums * levels[2:])[:, None, None]
 
 
 @lru_cache(maxsize=64)
@@ -64,49 +89,60 @@ def _plan(members: tuple[Member, ...]) -> _Plan:
             taps[row, : radius + 1, each] = gaussian_taps(sigma, each)[radius:]
     return _Plan(
         filters,
-        taps,
-        np.minimum(np.array(others, np.float64), 1e30),
+        taps.reshape(len(sigmas), -1),
+        np.array([min(p, 1e30) for p in others], np.float64),
         np.array([responses.index((order, sigma)) for order, _, sigma in members]),
         np.array([slots[p] for _, p, _ in members]),
         np.array([1 / p for _, p, _ in members]),
     )
 
 
-def _gather(frame: Frame, regions: Regions, plan: _Plan) -> np.ndarray:
-    """Sums (region, response, channel, power) relative to the last, which is the peak or -1."""
+def _gather(frame: Frame, counted: np.ndarray, regions: Regions, plan: _Plan) -> np.ndarray:
+    """The `sums` of `add_tile`, over the whole frame."""
     height, width = frame.shape
-    halo = plan.taps.shape[1] - 1
+    halo = int(plan.filters[-1, 0])
     rows, levels, peak = frame.source
     levels = levels.copy()
     levels[2:] *= 2.0 ** (_PEAK_EXPONENT - math.frexp(peak)[1])
     holes, nearest = frame.filling(math.ceil(halo * math.sqrt(2)))
-    counted = counted_bits(frame)
-    labels = _NO_LABELS if regions.labels is None else read_only(regions.labels, np.int32)
+    labels = _NO_LABELS if regions.count == 1 else _checked_labels(frame, regions)
 
-    shape = regions.count, plan.responses.max() + 1, 3, WHOLE_POWERS + len(plan.powers) + 1
-    sums = np.zeros(shape)
+    sums = np.zeros(
+        (regions.count, 3, plan.responses.max() + 1, WHOLE_POWERS + len(plan.powers) + 1)
+    )
     sums[..., -1] = -1
+    guesses = np.full(sums.shape[1:3], 2.0**_PEAK_EXPONENT)
     # An odd number of cache lines a row spreads a column over all of the cache's sets.
-    stride = LANES * (math.ceil((min(width, TILE_WIDTH) + 2 * halo) / LANES) + 1 | 1)
-    tile = _aligned(3 * (min(height, TILE_HEIGHT) + 2 * halo) * stride)
-    scratch = _aligned((7 * TILE_HEIGHT + 6 * halo) * LANES)
+    stride = LANES * (
+        (math.ceil(min(width, _TILE_WIDTH) / LANES) + math.ceil(2 * halo / LANES)) | 1
+    )
+    tile = _aligned((3 * (min(height, TILE_HEIGHT) + 2 * halo) + BLOCK) * stride)
+    scratch = _aligned((4 * TILE_HEIGHT + 3 * (TILE_HEIGHT + 2 * halo + BLOCK)) * LANES)
     latest = np.zeros(regions.count, np.int64)
     pieces = np.empty((TILE_HEIGHT * min(regions.count, LANES), 3), np.int64)
     masks = np.empty((len(pieces), TILE_HEIGHT), np.uint16)
     for top in range(0, height, TILE_HEIGHT):
         lines = min(TILE_HEIGHT, height - top) + 2 * halo
         planes = tile[: 3 * lines * stride].reshape(3, lines, stride)
-        for left in range(0, width, TILE_WIDTH):
+        for left in range(0, width, _TILE_WIDTH):
             decode_tile(rows, levels, holes, nearest, top - halo, left - halo, planes)
             add_tile(
-                planes, halo, top, left, min(left + TILE_WIDTH, width), width, counted, labels,
-                plan.filters, plan.taps, plan.powers, scratch, latest, pieces, masks, sums,
+                planes, halo, top, left, min(left + _TILE_WIDTH, width), width, counted, labels,
+                plan.filters, plan.taps, plan.powers, guesses, scratch, latest, pieces, masks, sums,
             )  # fmt: skip
     return sums
 
 
+def _checked_labels(frame: Frame, regions: Regions) -> np.ndarray:
+    """The label map, once it is sure not to lead the kernel out of bounds."""
+    labels = read_only(np.asarray(regions.labels), np.int32)
+    if labels.shape != frame.shape or labels.view(np.uint32).max() >= regions.count:
+        raise ValueError(f"Labels must have shape {frame.shape} and be below {regions.count}.")
+    return labels
+
+
 def _aligned(size: int) -> np.ndarray:
-    """Uninitialised float32 that starts on a cache line."""
-    memory = np.empty(size + LANES, np.float32)
+    """Float32 zeros that start on a cache line."""
+    memory = np.zeros(size + LANES, np.float32)
     start = -memory.ctypes.data // memory.itemsize % LANES
     return memory[start : start + size]
