@@ -57,10 +57,20 @@ def decode(location: str, file: File) -> Decoded:
             from_storage = isinstance(error, OSError) and error.errno not in (None, errno.EINVAL)
             if from_storage or isinstance(error, MemoryError):
                 raise
-            cause = " ".join(str(error).split())[:120] or type(error).__name__
             raise InputError(
-                f"{file.path}: truncated or damaged {kind} file ({cause}). Copy it again."
+                f"{file.path}: truncated, damaged or unsupported {kind} file ({brief(error)})."
             ) from error
+
+
+def brief(error: Exception) -> str:
+    """A library's complaint about a file, on one short line.
+
+    >>> brief(ValueError(b"bad\\n  marker"))
+    'bad marker'
+    """
+    said = error.args[0] if error.args else ""
+    text = said.decode(errors="replace") if isinstance(said, bytes) else str(error)
+    return " ".join(text.split())[:120] or type(error).__name__
 
 
 def _decoder_for(path: str, head: bytes) -> tuple[str, Callable[[BinaryIO], Decoded]]:
@@ -69,7 +79,7 @@ def _decoder_for(path: str, head: bytes) -> tuple[str, Callable[[BinaryIO], Deco
     if head.startswith(b"version https://git-lfs"):
         raise InputError(f"{path}: a Git LFS pointer, not the image. Run git lfs pull.")
     if suffix(path) in RAW_SUFFIXES:  # most are TIFF files whose first page is a preview
-        return "or unsupported raw", _raw
+        return "raw", _raw
     for signatures, kind, decoder in _FORMATS:
         if head.startswith(signatures):
             return kind, decoder

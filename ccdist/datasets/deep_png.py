@@ -20,7 +20,7 @@ def decode_deep_png(data: bytes, height: int, width: int) -> np.ndarray:
     rows = np.empty((height + 1, 1 + width * _PIXEL), np.uint8)
     rows[0] = 0
     filtered = rows[1:].reshape(-1)
-    if len(deflate_decode(_compressed(data), out=filtered)) != filtered.size:
+    if len(deflate_decode(_compressed(data), out=filtered.data)) != filtered.size:
         raise ValueError("some of its pixels are missing")
     if rows[:, 0].max() > _PAETH:
         raise ValueError("unknown row filter")
@@ -39,7 +39,7 @@ def _compressed(data: bytes) -> bytes:
         if end + 4 > len(data):
             raise ValueError("it ends early")
         checksum = int.from_bytes(view[end : end + 4])
-        if kind in (b"IHDR", b"IDAT") and deflate_crc32(view[start + 4 : end]) != checksum:
+        if kind in (b"IHDR", b"IDAT") and deflate_crc32(data[start + 4 : end]) != checksum:
             raise ValueError("checksum error")
         if kind == b"IDAT":
             pieces.append(view[start + 8 : end])

@@ -2,11 +2,16 @@
 
 import io
 import os
+import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
+from itertools import chain
+from operator import attrgetter
 from typing import BinaryIO
+
+from obstore.exceptions import BaseError as StorageError
 
 from ccdist.datasets.catalogue import File
 from ccdist.exceptions import InputError
@@ -22,7 +27,9 @@ IMAGE_SUFFIXES = frozenset({"png", "tif", "tiff", "npy"}) | JPEG_SUFFIXES | RAW_
 _SYSTEM_FOLDERS = frozenset(
     {"__MACOSX", "@eaDir", "lost+found", "$RECYCLE.BIN", "System Volume Information"}
 )
+_S3_REFUSAL = re.compile("NoSuchBucket|AccessDenied|InvalidAccessKeyId|SignatureDoesNotMatch")
 _PARALLEL_REQUESTS = 32
+_PATH = attrgetter("path")
 
 
 def base_name(path: str) -> str:
@@ -65,18 +72,21 @@ class Folder:
     def __init__(self, location: str) -> None:
         self.location = location
         found = _list_remote(location) if is_remote(location) else _list_local(location)
-        self.files = {file.path: file for file in sorted(found)}
+        self.files = {file.path: file for file in sorted(found, key=_PATH)}
         self._by_suffix: dict[str, list[File]] = defaultdict(list)
+        self._by_name: dict[str, list[File]] = defaultdict(list)
         for path, file in self.files.items():
-            self._by_suffix[suffix(path)].append(file)
+            name = base_name(path).lower()
+            self._by_name[name].append(file)
+            self._by_suffix[name.rpartition(".")[2] if "." in name else ""].append(file)
 
     def with_suffix(self, *suffixes: str) -> list[File]:
-        return sorted(file for ending in suffixes for file in self._by_suffix.get(ending, ()))
+        files = chain.from_iterable(self._by_suffix.get(ending, ()) for ending in suffixes)
+        return sorted(files, key=_PATH)
 
     def named(self, name: str) -> list[File]:
         """The files of this lower-case name, in any letter case and at any depth."""
-        alike = self._by_suffix.get(suffix(name), ())
-        return [file for file in alike if base_name(file.path).lower() == name]
+        return self._by_name.get(name, [])
 
     @cached_property
     def images(self) -> list[File]:
@@ -84,7 +94,7 @@ class Folder:
         raw = {image_name(file.path) for file in self.with_suffix(*RAW_SUFFIXES)}
         jpegs = self.with_suffix(*JPEG_SUFFIXES)
         alone = [file for file in jpegs if image_name(file.path) not in raw]
-        return sorted(self.with_suffix(*IMAGE_SUFFIXES - JPEG_SUFFIXES) + alone)
+        return sorted(self.with_suffix(*IMAGE_SUFFIXES - JPEG_SUFFIXES) + alone, key=_PATH)
 
     def read(self, file: File) -> bytes:
         if is_remote(self.location):
@@ -107,12 +117,21 @@ def _is_skipped(name: str) -> bool:
     return name.startswith(".") or name.endswith(".ccdist") or name in _SYSTEM_FOLDERS
 
 
-def _list_remote(location: str) -> Iterator[File]:
-    for batch in connect(location).list(chunk_size=1000):
-        for item in batch:
-            if not any(map(_is_skipped, item["path"].split("/"))):
-                stamp = item["e_tag"] or item["last_modified"].isoformat()
-                yield File(item["path"], item["size"], stamp)
+def _list_remote(location: str) -> list[File]:
+    try:
+        return [
+            File(item["path"], item["size"], item["e_tag"] or item["last_modified"].isoformat())
+            for item in chain.from_iterable(connect(location).list(chunk_size=1000))
+            if not any(map(_is_skipped, item["path"].split("/")))
+        ]
+    except (StorageError, FileNotFoundError) as error:
+        # obstore has no type for a refused listing. Anything else may be an outage, and pass.
+        if refusal := _S3_REFUSAL.search(str(error)):
+            raise InputError(
+                f"{location} cannot be listed ({refusal[0]}). Check the bucket's name, and "
+                "AWS_ENDPOINT_URL, AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY."
+            ) from None
+        raise
 
 
 def _list_local(location: str) -> list[File]:

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from ccdist.datasets.decoding import brief
 from ccdist.exceptions import InputError
 
 MAX_VALUES = 100_000_000
@@ -43,9 +44,8 @@ def read_variables(data: bytes, source: str) -> Variables:
                 for name, values in _flatten(variable, value)
             }
     except Exception as error:  # both libraries raise errors of every type for bad bytes
-        cause = " ".join(str(error).split())[:120] or type(error).__name__
         raise InputError(
-            f"{source}: truncated, damaged or not a MATLAB file ({cause}). Copy it again."
+            f"{source}: truncated, damaged or not a MATLAB file ({brief(error)}). Copy it again."
         ) from error
 
 

@@ -1,7 +1,9 @@
 """From a dataset's location to its catalogue."""
 
+import gc
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from itertools import pairwise
 from operator import attrgetter
 
@@ -12,6 +14,19 @@ from ccdist.datasets.layouts import LAYOUTS, layout_named
 from ccdist.exceptions import InputError, suggest
 
 
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """Catalogues are many small objects with no cycles, which the collector would only rescan."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_without_collection()
 def read_catalogue(
     location: str, *, layout: str | None = None, truth: str | None = None
 ) -> Catalogue:

@@ -1,5 +1,6 @@
 """A look at every image of a dataset, before any computing."""
 
+import os
 from collections import Counter
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
@@ -92,7 +93,7 @@ def survey(
                 if entry.name in shown:
                     tiles[entry.name] = tile(picture, levels[entry.name])
 
-    with ThreadPoolExecutor(_THREADS) as pool:
+    with ThreadPoolExecutor(min(_THREADS, os.cpu_count() or 1)) as pool:
         for start in range(0, len(entries), _BATCH):  # so that Ctrl-C has little to wait for
             for _ in pool.map(look, entries[start : start + _BATCH]):
                 advance()

@@ -111,6 +111,8 @@ def test_read_catalogue__reads_s3_as_it_does_a_folder(tmp_path, monkeypatch):
         assert (load_picture("s3://data/set", entry).pixels == flat()).all()
         client.put_object(Bucket="data", Key=f"set/{name}.png", Body=b"changed")
         assert by_name("s3://data/set")[name].source_key != entry.source_key
+        with pytest.raises(InputError, match="NoSuchBucket"):
+            read_catalogue("s3://absent/set")
     finally:
         server.stop()
         connect.cache_clear()

@@ -73,7 +73,7 @@ def _lights(folder: Folder, file: File, face: str) -> dict[str, Rgb | None]:
     names = [stem(cell) for cell in table.columns[table.find("image") or ""]]
     lights: dict[str, Rgb | None] = {}
     for row, (name, light) in enumerate(zip(names, truths_in(table, channels), strict=True)):
-        if lights.setdefault(name, light) not in (light,):
+        if lights.setdefault(name, light) != light:
             raise InputError(f"{table.where(row)}: {name} has a second, different truth. Keep one.")
     return lights
 

@@ -92,8 +92,8 @@ def read(folder: Folder, truth: str | None) -> Found:
     lights, source = {}, "none"
     if truth:
         file, rows = _truth_rows(folder, truth)
-        listed = _row_names(file, len(rows), list(images.values()), listed)
-        lights = dict(zip(listed, map(rgb, rows), strict=True))
+        names = _row_names(file, len(rows), list(images.values()), listed)
+        lights = dict(zip(names, map(rgb, rows), strict=True))
         images = {image: name for image, name in images.items() if name in lights}
         source = f"{_TRUTHS[truth][2]} ({file.path})"
 

@@ -36,4 +36,6 @@ def read(folder: Folder, truth: str | None) -> Found:
     if len(images) < len(folder.images):
         masks = sorted(file.path for file in set(folder.images).difference(images))
         notes.append(f"Masks apply only when manifest.csv names them, so not {some(masks)}.")
+    if tables := [file.path for file in folder.with_suffix("csv")]:
+        notes.append(f"Only a manifest.csv at the top of the folder is read, not {some(tables)}.")
     return Found([Entry(name=image_name(file.path), file=file) for file in images], notes=notes)
