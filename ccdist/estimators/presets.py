@@ -15,7 +15,7 @@ PRESETS: dict[str, tuple[str, ...]] = {
         "grey_edge:order=1,p=1,sigma=1",
         "grey_edge:order=2,p=1,sigma=1",
         "best_grey_edge",
-        "gamut",
+        "gamut:sigma=0",
         "gamut_2d:selection=mean,prior=uniform,coverage=100",
         "bayesian:loss=euclidean",
         "fusion_average",

@@ -15,9 +15,9 @@ and its posterior is proportional to exp(sharpness * s).
 `prior`: the candidates are training lights (`empirical`, default) or fill their hull (`uniform`).
 `loss`: `squared` (default) answers the posterior's mean chromaticity; `euclidean` the candidate
 with the least expected distance in (r, g), as in Bleier et al. (2011).
-`sharpness`: tuned among 5, 10 and 20. The papers use the pixel count, which picks the mode.
+`sharpness`: tuned among 2, 5 and 15. The papers use the pixel count, which picks the mode.
 
-Images are reduced to 512 pixels a side. A description holds at most 4,096 colours, at 64 levels
+Images are reduced to 512 pixels a side. A description holds at most 4,096 colours, at 32 levels
 of each channel's peak, with their pixel counts (20 KB).
 """
 
@@ -43,7 +43,7 @@ from ccdist.estimators.parameters import Parameter, Params, number, one_of
 
 MAX_SIZE = 512
 MAX_COLOURS = 4096
-LEVELS = 64
+LEVELS = 32
 BINS = 32
 BLOCK_ROWS = 1024
 
@@ -52,7 +52,7 @@ _LEVEL_SCALE = LEVELS - np.pi / 1000
 
 
 def _describe(frame: Frame, regions: Regions, params: Params) -> Columns:
-    image, pixels = reduced_pixels(frame, regions, MAX_SIZE)
+    image, pixels, status = reduced_pixels(frame, regions, MAX_SIZE)
     colours = values_at(image, pixels)
     peaks = reduce_rows(np.maximum, colours)
     has_signal = peaks.all(axis=1)
@@ -66,7 +66,7 @@ def _describe(frame: Frame, regions: Regions, params: Params) -> Columns:
     kept = thin(Ragged(np.arange(len(codes)), offsets), MAX_COLOURS)
     distinct = np.stack(np.unravel_index(codes[kept.values], shape)[1:], axis=1)
     return {
-        "status": signal_status(pixels, has_signal),
+        "status": signal_status(status, has_signal),
         "peak": np.where(has_signal[:, None], peaks, np.float32(1)),
         "colours": Ragged(distinct.astype(np.uint8), kept.offsets),
         "counts": Ragged(counts[kept.values].clip(max=65535).astype(np.uint16), kept.offsets),
@@ -138,7 +138,7 @@ def _visit_bins(
     clip: np.ndarray, table: np.ndarray, learn: bool, means: np.ndarray,
     bins: np.ndarray, filled: np.ndarray,
 ) -> None:  # fmt: skip
-    half, most = np.float32(0.5), np.uint32(len(clip) - 1)
+    half, most, mark = np.float32(0.5), np.uint32(len(clip) - 1), 0
     for row in range(len(means)):
         first, last = offsets[row], offsets[row + 1]
         red, green, blue = levels[0][first:last], levels[1][first:last], levels[2][first:last]
@@ -150,18 +150,28 @@ def _visit_bins(
                 g = np.int32((np.float32(green[i]) + half) * to_g)
                 b = np.int32((np.float32(blue[i]) + half) * to_b)
                 bins[i] = (r * BINS + g) * BINS + b
-            for i in range(len(red)):
-                filled[bins[i]] += pixels[i]
             total = weights = np.float32(0)
-            for i in range(len(red)):
-                # Emptying a bin makes its later colours weigh nothing, and readies the next light.
-                k = bins[i]
-                weight = clip[min(filled[k], most)]
-                filled[k] = 0
-                total += weight * table[k]
-                weights += weight
-                if learn:
-                    table[k] += weight
+            if most == 1 and not learn:
+                # Only presence counts, so marking the bins with a new number takes one pass.
+                mark += 1
+                for i in range(len(red)):
+                    k = bins[i]
+                    weight = clip[np.uint32(filled[k] != mark)]
+                    filled[k] = mark
+                    total += weight * table[k]
+                    weights += weight
+            else:
+                for i in range(len(red)):
+                    filled[bins[i]] += pixels[i]
+                for i in range(len(red)):
+                    # An emptied bin gives its later colours no weight, and is ready for reuse.
+                    k = bins[i]
+                    weight = clip[min(filled[k], most)]
+                    filled[k] = 0
+                    total += weight * table[k]
+                    weights += weight
+                    if learn:
+                        table[k] += weight
             means[row, light] = total / weights
 
 
@@ -178,7 +188,7 @@ BAYESIAN = Learned(
         Parameter("slope", 0.1, number(0.001, 100), candidates=(0.01, 0.1, 1)),
         PRIOR,
         Parameter("loss", "squared", one_of("squared", "euclidean")),
-        Parameter("sharpness", 10, number(0, 1e9, above=True), candidates=(5, 10, 20)),
+        Parameter("sharpness", 5, number(0, 1e9, above=True), candidates=(2, 5, 15)),
     ),
     canonical=_canonical,
     describe=_describe,

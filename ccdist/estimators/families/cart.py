@@ -10,11 +10,11 @@ given. Images and superpixels get separate trees.
 
 `output`: `combination` (default) averages the inputs by their share of the votes; `selection`
 answers the input with the most.
-`cues`: `image` is the papers' 86 low-level features; `all` (default) adds each input's
+`cues`: `image` is the papers' 87 low-level features; `all` (default) adds each input's
 chromaticity and its offset from the inputs' mean.
 
 Images are reduced to 256 pixels a side, and at most 5,000 regions train the trees. A description
-is the 86 features and the inputs' estimates. Sources: Computational Color Imaging Workshop 2009;
+is the 87 features and the inputs' estimates. Sources: Computational Color Imaging Workshop 2009;
 Pattern Recognition 2010.
 """
 

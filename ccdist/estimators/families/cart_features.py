@@ -1,4 +1,4 @@
-"""The 86 low-level image features that guide CART, after Bianco et al. (2010).
+"""The 87 low-level image features that guide CART, after Bianco et al. (2010).
 
 In order: a 27-bin colour histogram; 18 edge directions; 5 edge strengths; the mean and deviation
 of 10 sub-bands of an undecimated three-level Haar transform; the mean and deviation of Y, Cb and
@@ -31,7 +31,7 @@ _OFF_TIES = 0.99993  # keeps ratios of integer pixels off the bins' boundaries
 
 
 def describe(frame: Frame, regions: Regions, params: Params) -> Columns:
-    image, pixels = reduced_pixels(frame, regions, MAX_SIZE)
+    image, pixels, status = reduced_pixels(frame, regions, MAX_SIZE)
     region, colours = owners(pixels), values_at(image, pixels)
     peaks = reduce_rows(np.maximum, colours).max(axis=1).astype(np.float64)
     scale = _OFF_TIES / np.sqrt(np.where(peaks > 0, peaks, 1))[region]
@@ -68,7 +68,7 @@ def describe(frame: Frame, regions: Regions, params: Params) -> Columns:
         *(cast - spread, (cast - spread) / (spread + 0.01)),
     ]
     return {
-        "status": signal_status(pixels, peaks > 0),
+        "status": signal_status(status, peaks > 0),
         "features": np.column_stack(features).astype(np.float32),
     }
 

@@ -8,7 +8,7 @@ where P C has a channel that is not positive.
 
 `feature`: moments of colours (`pixel`, default) or of gradient magnitudes at sigma 1 (`edge`).
 `degree`: the highest a + b + c; 1, 2 or 3 (default) give 3, 9 or 19 moments.
-`ridge`: tuned among 0.00001, 0.0001, 0.001, 0.01 and 0.1. The paper has none.
+`ridge`: tuned among 0.00001, 0.001, 0.1 and 10. The paper has none.
 
 Images are reduced to 512 pixels a side. A description is 19 numbers.
 """
@@ -36,19 +36,19 @@ from ccdist.estimators.method import Learned, Model, Training
 from ccdist.estimators.parameters import Parameter, Params, integer, number, one_of
 
 MAX_SIZE = 512
-ALTERNATIONS = 30
+ALTERNATIONS = 100
 TERMS = [term for degree in (1, 2, 3) for term in combinations_with_replacement(range(3), degree)]
 
 
 def _describe(frame: Frame, regions: Regions, params: Params) -> Columns:
     edges = params["feature"] == "edge"
-    image, pixels = reduced_pixels(frame, regions, MAX_SIZE, margin=int(edges))
+    image, pixels, status = reduced_pixels(frame, regions, MAX_SIZE, margin=int(edges))
     colours = values_at(gradients(image, 1)[2] if edges else image, pixels)
     channels = colours.values.T.astype(np.float64, order="C")
     products = (Ragged(math.prod(channels[c] for c in term), pixels.offsets) for term in TERMS)
     sums = np.stack([reduce_rows(np.add, product) for product in products], axis=1)
     moments = (sums / np.maximum(pixels.lengths, 1)[:, None]) ** [1 / len(term) for term in TERMS]
-    return {"status": signal_status(pixels, moments.any(axis=1)), "moments": moments}
+    return {"status": signal_status(status, moments.any(axis=1)), "moments": moments}
 
 
 def _moments(descriptions: Columns, params: Params) -> np.ndarray:
@@ -86,7 +86,7 @@ CORRECTED_MOMENTS = Learned(
     parameters=(
         Parameter("feature", "pixel", one_of("pixel", "edge"), describes=True),
         Parameter("degree", 3, integer(1, 3)),
-        Parameter("ridge", 0.01, number(0, 1e6), candidates=(1e-5, 1e-4, 1e-3, 0.01, 0.1)),
+        Parameter("ridge", 0.1, number(0, 1e6), candidates=(1e-5, 1e-3, 0.1, 10)),
     ),
     describe=_describe,
     fit=_fit,

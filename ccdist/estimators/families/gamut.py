@@ -11,7 +11,7 @@ fit: every facet moves outward by a doubling `slack` until it does, and the stat
 `feature`: `pixel` (default) uses colours, without those that have a channel under 2% of its
 peak; `edge` uses gradient magnitudes; `intersection` meets the constraints of colours, both first
 derivatives and gradient magnitudes at once. Derivative gamuts also hold their points' negatives.
-`sigma`: Gaussian smoothing in pixels; 0 (default) is none, with plain differences for edges.
+`sigma`: Gaussian smoothing in pixels, 1 by default; 0 is none, with plain differences for edges.
 
 A description holds at most 512 vertices (6 KB) for each of its one or four kinds of point.
 """
@@ -44,14 +44,15 @@ KINDS = {
     "intersection": ("pixel", "across", "down", "gradient"),
 }
 EXTINGUISHED = 0.1  # a channel's mapped peak, as a share of the canonical gamut's
-SLACKS = np.append(0, 2.0 ** np.arange(-9, 3))
+FIRST_SLACK = 2.0**-9
 
-_MAX_PIVOTS = 100
+_MAX_STEPS = 500
 
 
 def _describe(frame: Frame, regions: Regions, params: Params) -> Columns:
     sigma, kinds = params["sigma"], KINDS[params["feature"]]
-    pixels = region_pixels(frame, regions, max(int(sigma), int("gradient" in kinds or sigma > 0)))
+    filters = sigma > 0 or "gradient" in kinds
+    pixels, status = region_pixels(frame, regions, margin=max(int(sigma), int(filters)))
     smooth = derivative(frame.linear, sigma) if sigma and "pixel" in kinds else frame.linear
     colours, peaks = hull_vertices(smooth, pixels, DARK)
     hulls = {"pixel": colours}
@@ -59,7 +60,7 @@ def _describe(frame: Frame, regions: Regions, params: Params) -> Columns:
         images = zip(("across", "down", "gradient"), gradients(frame.linear, sigma), strict=True)
         hulls |= {kind: hull_vertices(image, pixels)[0] for kind, image in images if kind in kinds}
     has_signal = (hulls[kinds[0]].lengths > 0) & peaks.all(axis=1)
-    status = signal_status(pixels, has_signal)
+    status = signal_status(status, has_signal)
     return {"status": status, "peak": peaks} | {kind: hulls[kind] for kind in kinds}
 
 
@@ -90,23 +91,21 @@ def _predict(model: Model, descriptions: Columns, params: Params) -> Estimates:
     facets = np.concatenate([model[kind] for kind in kinds]) / (1, 1, 1, model["extent"])
     facet_offsets = np.cumsum([0, *(len(model[kind]) for kind in kinds)])
     trace = peaks.min(axis=1, keepdims=True) / peaks.astype(np.float64)
+    planes = np.ascontiguousarray((facets + np.array([0, 0, 0, 2 * TOLERANCE])).T)
     maps, slack = np.zeros((len(status), 3)), np.zeros(len(status))
-    pending = np.flatnonzero(status == Status.OK)
-    for allowance in SLACKS:
-        planes = np.ascontiguousarray((facets + np.array([0, 0, 0, allowance + 2 * TOLERANCE])).T)
-        scratch = np.empty((3, 3)), np.empty(3), np.empty(len(facets))
-        _maximise_trace(vertices, offsets, planes, facet_offsets, trace, pending, maps, *scratch)
-        slack[pending] = allowance
-        pending = pending[~(maps[pending] >= EXTINGUISHED).all(axis=1)]
+    _maximise_trace(
+        vertices, offsets, planes, facet_offsets, trace, np.flatnonzero(status == Status.OK),
+        maps, slack, np.empty((3, 3)), np.empty(3), np.empty(3),
+    )  # fmt: skip
     lights = peaks / np.where(maps > 0, maps, np.nan)
     return Estimates.of(lights, np.where(slack > 0, Status.RELAXED, status), slack=slack)
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy")
+@numba.njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract"})
 def _maximise_trace(
     vertices: np.ndarray, offsets: np.ndarray, planes: np.ndarray, facet_offsets: np.ndarray,
-    trace: np.ndarray, rows: np.ndarray, maps: np.ndarray,
-    inverse: np.ndarray, entering: np.ndarray, excess: np.ndarray,
+    trace: np.ndarray, rows: np.ndarray, maps: np.ndarray, slack: np.ndarray,
+    inverse: np.ndarray, entering: np.ndarray, is_facet: np.ndarray,
 ) -> None:  # fmt: skip
     """The dual simplex method: three constraints hold with equality, and the most violated of
     the others replaces one of them. `inverse` is the inverse of those three's matrix.
@@ -114,11 +113,11 @@ def _maximise_trace(
     for row in rows:
         d = maps[row]
         for i in range(3):
-            d[i] = 1e3  # a box, far outside any gamut
+            d[i], is_facet[i] = 1e3, 0  # a box, far outside any gamut
             for j in range(3):
                 inverse[i, j] = i == j
-        for _ in range(_MAX_PIVOTS):
-            worst = 1e-9
+        for _ in range(_MAX_STEPS):
+            worst, from_facet, allowed = 1e-9, False, slack[row]
             for i in range(3):
                 if -d[i] > worst:
                     worst = -d[i]
@@ -130,18 +129,25 @@ def _maximise_trace(
                 limit = planes[3][first:last]
                 for vertex in range(offsets[kind, row], offsets[kind, row + 1]):
                     q = vertices[vertex]
-                    x, y, z = q[0] * d[0], q[1] * d[1], q[2] * d[2]
-                    worse = False
-                    for facet in range(len(a)):  # vectorises, unlike the search that follows
-                        excess[facet] = a[facet] * x + b[facet] * y + c[facet] * z - limit[facet]
-                        worse |= excess[facet] > worst
-                    for facet in range(len(a) if worse else 0):
-                        if excess[facet] > worst:
-                            worst = excess[facet]
+                    x, y, z, worse = q[0] * d[0], q[1] * d[1], q[2] * d[2], False
+                    for k in range(len(a)):  # vectorises, unlike the search that follows
+                        worse |= a[k] * x + b[k] * y + c[k] * z - limit[k] > worst + allowed
+                    for k in range(len(a) if worse else 0):
+                        excess = a[k] * x + b[k] * y + c[k] * z - limit[k] - allowed
+                        if excess > worst:
+                            worst, from_facet = excess, True
                             for j in range(3):
-                                entering[j] = planes[j, first + facet] * q[j]
+                                entering[j] = planes[j, first + k] * q[j]
             if worst <= 1e-9:
-                break
+                if min(d[0], d[1], d[2]) >= EXTINGUISHED:
+                    break
+                # Moving the facets changes no price, so the search goes on from where it is.
+                growth = max(allowed, FIRST_SLACK)
+                slack[row] += growth
+                for i in range(3):
+                    for j in range(3):
+                        d[i] += growth * inverse[i, j] * is_facet[j]
+                continue
             leaving, least, pivot = 0, np.inf, 1.0
             x, y, z = entering[0], entering[1], entering[2]
             for j in range(3):
@@ -151,6 +157,7 @@ def _maximise_trace(
                 if share > 1e-12 and price < least * share:
                     leaving, least, pivot = j, price / share, share
                 entering[j] = share
+            is_facet[leaving] = from_facet
             for i in range(3):
                 step = inverse[i, leaving] / pivot
                 d[i] -= worst * step
@@ -165,7 +172,7 @@ GAMUT = Learned(
     summary="The brightest diagonal map of the colours into the training colours' hull.",
     parameters=(
         Parameter("feature", "pixel", one_of(*KINDS), describes=True),
-        Parameter("sigma", 0, number(0, MAX_SIGMA), describes=True),
+        Parameter("sigma", 1, number(0, MAX_SIGMA), describes=True),
     ),
     describe=_describe,
     fit=_fit,

@@ -12,7 +12,7 @@ RELAXED. Colours with a channel under 2% of its peak are left out.
 `prior`: the 128 candidates are training lights (`empirical`, default) or fill their hull evenly
 (`uniform`, the papers' form).
 `coverage`: each edge of the gamut moves inward until it bounds this percentage of the training
-regions. It is tuned among 70, 80, 90 and 97; 100 is the papers' plain hull, which real pixels
+regions. It is tuned among 85, 92 and 99; 100 is the papers' plain hull, which real pixels
 make too wide to rule much out.
 
 Images are reduced to 512 pixels a side. A description holds at most 512 vertices (4 KB).
@@ -52,17 +52,21 @@ ROUNDING = 1e-4  # a vertex this far outside the gamut is on its edge
 
 
 def _describe(frame: Frame, regions: Regions, params: Params) -> Columns:
-    image, pixels = reduced_pixels(frame, regions, MAX_SIZE)
+    image, pixels, status = reduced_pixels(frame, regions, MAX_SIZE)
     colours = values_at(image, pixels)
     floors = np.repeat(DARK * reduce_rows(np.maximum, colours), colours.lengths, axis=0)
     red, green, blue = (colours.values > floors).T
     lit = np.flatnonzero(red & green & blue)
-    # Any plane cuts the same corners from the cone of colours, and this one is well conditioned.
-    points = Ragged(np.arange(len(lit)), np.searchsorted(lit, colours.offsets))
-    hulls, _ = hull_vertices(chromaticity(colours.values.take(lit, axis=0)), points)
+    # Any plane cuts the same corners from the cone of colours, and (r, g) is well conditioned.
+    plane = chromaticity(colours.values.take(lit, axis=0))
+    plane[:, 2] = 1
+    members = Ragged(np.arange(len(lit)), np.searchsorted(lit, colours.offsets))
+    hulls, _ = hull_vertices(plane, members)
+    rg = hulls.values[:, :2]
+    corners = rg / np.maximum(1 - rg[:, :1] - rg[:, 1:], np.finfo(np.float32).eps)
     return {
-        "status": signal_status(pixels, hulls.lengths > 0),
-        "hull": Ragged(hulls.values[:, :2] / hulls.values[:, 2:], hulls.offsets),
+        "status": signal_status(status, hulls.lengths > 0),
+        "hull": Ragged(corners, hulls.offsets),
     }
 
 
@@ -143,7 +147,7 @@ GAMUT_2D = Learned(
     parameters=(
         Parameter("selection", "mean", one_of(*_SELECTIONS)),
         PRIOR,
-        Parameter("coverage", 90, number(50, 100), candidates=(70, 80, 90, 97)),
+        Parameter("coverage", 92, number(50, 100), candidates=(85, 92, 99)),
     ),
     describe=_describe,
     fit=_fit,

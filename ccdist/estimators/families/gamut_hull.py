@@ -2,7 +2,7 @@
 
 A hull grows in rounds: every point found inside it is discarded, and each facet's farthest point
 is added. A sample goes first, so that most pixels are tested once, against a few facets. Points
-are scaled per channel and rounded to 16 bits, which makes every orientation test exact, and a
+are scaled per channel and rounded to 16 bits, which makes orientation tests exact, and a
 tiny starting tetrahedron at the origin lets flat and collinear sets need no special case.
 """
 
@@ -10,11 +10,14 @@ import numba
 import numpy as np
 
 from ccdist.core.columns import Ragged
+from ccdist.core.frame import read_only
 
 MAX_VERTICES = 512
-TOLERANCE = 1e-4  # how far a point may be left outside, as a share of each channel's peak
+TOLERANCE = 1e-4  # a bound on the rounding, as a share of each channel's peak
 
 _GRID = 32767
+_DOUBT = 0.05  # grid steps; float32 cannot tell on which side of a facet a nearer point lies
+_FAINTEST = 1e-30  # a smaller peak's scale would overflow
 _SEEDS = 4  # corners of the starting tetrahedron
 _SAMPLE_FACETS = 24  # enough to enclose most pixels
 _BLOCK = 512
@@ -49,8 +52,7 @@ def hull_facets(points: np.ndarray) -> np.ndarray:
 
 def _hulls(image: np.ndarray, pixels: Ragged, dark: float) -> tuple[Ragged, np.ndarray, np.ndarray]:
     """The vertices and peaks of all regions, and the last region's planes on the grid."""
-    colours = np.ascontiguousarray(image, np.float32).reshape(-1, 3).view()
-    colours.flags.writeable = False  # one compiled signature serves all callers
+    colours = read_only(image.reshape(-1, 3), np.float32)
     positions = np.require(pixels.values, np.int32, "CW").view(np.uint32)
     longest = int(pixels.lengths.max())
     # Scratch space: pages that stay untouched cost nothing.
@@ -125,7 +127,7 @@ def _discard_inside(
         size = min(_BLOCK, end - start)
         x, y, z = points[0][start:], points[1][start:], points[2][start:]
         for i in range(size):
-            height[i], above[i] = TOLERANCE * _GRID, -1
+            height[i], above[i] = -_DOUBT, -1
         for facet in range(count):
             a, b, c, d = planes[facet, 0], planes[facet, 1], planes[facet, 2], planes[facet, 3]
             scale = 1 / np.sqrt(a * a + b * b + c * c)
@@ -136,18 +138,28 @@ def _discard_inside(
                 above[i] = name if rise > best else owner
                 height[i] = rise if rise > best else best
         for i in range(size):
-            if above[i] >= 0:
-                facet, source = int(above[i]), sources[start + i]
-                if height[i] > farthest[facet, 3]:
-                    farthest[facet, 0], farthest[facet, 1], farthest[facet, 2] = x[i], y[i], z[i]
-                    farthest[facet, 3], farthest[facet, 4] = height[i], source
-                points[0, kept], points[1, kept], points[2, kept] = x[i], y[i], z[i]
-                sources[kept] = source
-                kept += 1
+            if above[i] < 0:
+                continue
+            facet, lift, source = int(above[i]), np.float64(height[i]), sources[start + i]
+            if lift < _DOUBT:
+                # Beyond the sharp rim of a flat hull, even a far point is barely above any facet.
+                lift = 0.0
+                for other in range(count):
+                    a, b, c = planes[other, 0], planes[other, 1], planes[other, 2]
+                    exact = a * x[i] + b * y[i] + c * z[i] - planes[other, 3]
+                    if exact > 0:
+                        facet, lift = other, exact / np.sqrt(a * a + b * b + c * c)
+                        break
+            if lift > farthest[facet, 3]:
+                farthest[facet, 0], farthest[facet, 1], farthest[facet, 2] = x[i], y[i], z[i]
+                farthest[facet, 3], farthest[facet, 4] = lift, source
+            points[0, kept], points[1, kept], points[2, kept] = x[i], y[i], z[i]
+            sources[kept] = source
+            kept += lift > 0
     return kept
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy")
+@numba.njit(cache=True, nogil=True, error_model="numpy", fastmath={"nnan", "nsz"})
 def _grow_hulls(
     colours: np.ndarray, positions: np.ndarray, offsets: np.ndarray, dark: float,
     points: np.ndarray, sources: np.ndarray, corners: np.ndarray, corner_sources: np.ndarray,
@@ -164,9 +176,10 @@ def _grow_hulls(
             green = max(green, abs(colours[members[i], 1]))
             blue = max(blue, abs(colours[members[i], 2]))
         peaks[region, 0], peaks[region, 1], peaks[region, 2] = red, green, blue
-        if red == 0 or green == 0 or blue == 0:
+        if min(red, green, blue) < _FAINTEST:
             continue
-        to_x, to_y, to_z = _GRID / red, _GRID / green, _GRID / blue
+        grid = np.float32(_GRID)
+        to_x, to_y, to_z = grid / red, grid / green, grid / blue
         used = count = np.int64(_SEEDS)
         for k in range(_SEEDS):
             _set_facet(corners, facets, planes, k, k ^ 1, k ^ 2, k ^ 3)
@@ -182,8 +195,10 @@ def _grow_hulls(
                     stop = min(loaded + _BLOCK * stride, len(members))
                     for i in range(loaded, stop, stride):
                         source = members[np.uint32(i)]
-                        x, y = colours[source, 0] * to_x, colours[source, 1] * to_y
-                        z, slot = colours[source, 2] * to_z, np.uint32(end)
+                        x = np.rint(colours[source, 0] * to_x)
+                        y = np.rint(colours[source, 1] * to_y)
+                        z = np.rint(colours[source, 2] * to_z)
+                        slot = np.uint32(end)
                         points[0, slot], points[1, slot], points[2, slot] = x, y, z
                         sources[slot] = source
                         end += (x >= dark) & (y >= dark) & (z >= dark)
@@ -195,7 +210,7 @@ def _grow_hulls(
                 for facet in range(count):
                     if farthest[facet, 3] > 0 and used < MAX_VERTICES:
                         for k in range(3):
-                            corners[used, k] = np.rint(farthest[facet, k])
+                            corners[used, k] = farthest[facet, k]
                         corner_sources[used] = farthest[facet, 4]
                         grown = _add_corner(corners, facets, planes, count, used)
                         if grown:

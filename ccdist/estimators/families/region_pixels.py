@@ -5,50 +5,49 @@ import numpy as np
 
 from ccdist.core.columns import Columns, Ragged, ranges
 from ccdist.core.filters import derivative, dilate
-from ccdist.core.frame import Frame
+from ccdist.core.frame import Frame, read_only
 from ccdist.core.regions import Regions
 from ccdist.core.status import Status
 from ccdist.estimators.method import NothingToLearnError, Training
 
 MIN_SAMPLE = 256
 PLAIN_DIFFERENCE_SIGMA = 0.2  # its taps are (-1/2, 0, 1/2), with next to no smoothing
+
+_BAND_ROWS = 16
 _GOLDEN_RATIO = 0.6180339887498949
 
 
-def region_pixels(frame: Frame, regions: Regions, margin: int = 0) -> Ragged:
-    """The flat positions of each region's valid pixels, in raster order.
+def region_pixels(frame: Frame, regions: Regions, margin: int = 0) -> tuple[Ragged, np.ndarray]:
+    """The flat positions of each region's valid pixels, and a status that marks black regions.
 
     Pixels within `margin` of a clipped one are left out, unless a region has no others.
     """
-    if not (margin and frame.clipped.any()):
-        return _group(frame.valid, regions)
-    clear = frame.valid & ~dilate(frame.clipped, margin)
-    pixels = _group(clear, regions)
+    beside_clipping = margin and frame.clipped.any()
+    kept = frame.valid & ~dilate(frame.clipped, margin) if beside_clipping else frame.valid
+    pixels = _group(kept, regions)
     emptied = pixels.lengths == 0
-    if not emptied.any():
-        return pixels
-    restored = emptied[0 if regions.labels is None else regions.labels]
-    return _group(clear | (frame.valid & restored), regions)
+    if beside_clipping and emptied.any():
+        restored = emptied[0 if regions.labels is None else regions.labels]
+        pixels = _group(kept | (frame.valid & restored), regions)
+    return pixels, _status(frame, pixels)
 
 
 def reduced_pixels(
     frame: Frame, regions: Regions, max_size: int, margin: int = 0
-) -> tuple[np.ndarray, Ragged]:
-    """The linear image reduced to `max_size`, and each region's flat positions in it.
+) -> tuple[np.ndarray, Ragged, np.ndarray]:
+    """The linear image reduced to `max_size`, each region's flat positions in it, and its status.
 
     Positions are sampled at full size, so that no region is lost however small it is.
     """
-    pixels, small = region_pixels(frame, regions, margin), frame.reduced(max_size)
+    (pixels, status), small = region_pixels(frame, regions, margin), frame.reduced(max_size)
     if small.shape == frame.shape:
-        return frame.linear, pixels
+        return frame.linear, pixels, status
     (height, width), (small_height, small_width) = frame.shape, small.shape
     quota = pixels.lengths * small_height * small_width // (height * width)
     pixels = thin(pixels, np.maximum(quota, MIN_SAMPLE))
     y, x = np.divmod(pixels.values.astype(np.int64), width)
-    # Cell i of the reduced frame starts at pixel i * size // small_size.
-    y, x = ((y + 1) * small_height - 1) // height, ((x + 1) * small_width - 1) // width
-    positions = y * small_width + x
-    return small.linear, Ragged(positions.astype(np.int32), pixels.offsets)
+    y, x = (2 * y + 1) * small_height // (2 * height), (2 * x + 1) * small_width // (2 * width)
+    return small.linear, Ragged((y * small_width + x).astype(np.int32), pixels.offsets), status
 
 
 def thin(rows: Ragged, limit: int | np.ndarray) -> Ragged:
@@ -94,13 +93,16 @@ def gradients(image: np.ndarray, sigma: float) -> tuple[np.ndarray, np.ndarray, 
     """The derivatives across and down, and their magnitude. Sigma 0 means plain differences."""
     sigma = max(sigma, PLAIN_DIFFERENCE_SIGMA)
     across, down = derivative(image, sigma, x_order=1), derivative(image, sigma, y_order=1)
-    return across, down, np.hypot(across, down)
+    magnitude = np.empty_like(across)
+    for top in range(0, len(image), _BAND_ROWS):  # several times faster than np.hypot
+        band = slice(top, top + _BAND_ROWS)
+        np.sqrt(across[band] ** 2 + down[band] ** 2, out=magnitude[band])
+    return across, down, magnitude
 
 
-def signal_status(pixels: Ragged, has_signal: np.ndarray) -> np.ndarray:
-    """A description's `status` column."""
-    status = np.where(has_signal, Status.OK, Status.NO_SIGNAL)
-    return np.where(pixels.lengths > 0, status, Status.NO_PIXELS).astype(np.uint8)
+def signal_status(status: np.ndarray, has_signal: np.ndarray) -> np.ndarray:
+    """A description's `status` column, given where the method found something to work with."""
+    return np.where((status == Status.OK) & ~has_signal, Status.NO_SIGNAL, status).astype(np.uint8)
 
 
 def usable(training: Training) -> tuple[Columns, np.ndarray]:
@@ -112,14 +114,25 @@ def usable(training: Training) -> tuple[Columns, np.ndarray]:
     return kept.descriptions, kept.truth
 
 
+def _status(frame: Frame, pixels: Ragged) -> np.ndarray:
+    """Black is judged before filtering, which would lend a region its neighbours' light."""
+    status = np.where(pixels.lengths > 0, Status.OK, Status.NO_PIXELS).astype(np.uint8)
+    colours, black = frame.pixels.reshape(-1, 3), frame.preprocessing.black_level
+    filled = np.flatnonzero(pixels.lengths)
+    # One pixel settles most regions.
+    middles = pixels.values[pixels.offsets[filled] + pixels.lengths[filled] // 2]
+    for region in filled[colours[middles].max(axis=1) <= black]:
+        if colours.take(pixels[region], axis=0).max() <= black:
+            status[region] = Status.NO_SIGNAL
+    return status
+
+
 def _group(kept: np.ndarray, regions: Regions) -> Ragged:
     whole = regions.labels is None or regions.count == 1
-    labels = (np.empty(0, np.int32) if whole else np.ravel(regions.labels)).view()
-    flat = kept.ravel().view()
-    labels.flags.writeable = flat.flags.writeable = False  # one compiled signature serves all
+    labels = read_only(np.ravel(() if whole else regions.labels), np.int32)
     positions = np.empty(np.count_nonzero(kept) + 1, np.int32)
     offsets = np.zeros(regions.count + 2, np.int64)
-    _counting_sort(flat, labels, positions, offsets)
+    _counting_sort(read_only(kept.ravel(), bool), labels, positions, offsets)
     return Ragged(positions[:-1], offsets[:-1])
 
 

@@ -11,7 +11,7 @@ where Q is the mean of w w' over the training regions. Each region's coefficient
 mean length of 1, so that exposure plays no part.
 
 `prior`: `general` (default), or `none` for plain maximum likelihood.
-`alpha`: the prior's weight beside the data's, tuned among 0.01, 0.05 and 0.2.
+`alpha`: the prior's weight beside the data's, tuned among 0.01, 0.1 and 0.4.
 
 Images are reduced to 256 pixels a side, and at most 1,000 regions train the bands. Parallel
 coefficients add up exactly in the formula, so a description holds each band's sums over 11 x 11
@@ -50,13 +50,13 @@ _TINY = 1e-20
 
 
 def _describe(frame: Frame, regions: Regions, params: Params) -> Columns:
-    image, pixels = reduced_pixels(frame, regions, MAX_SIZE, margin=1)
+    image, pixels, status = reduced_pixels(frame, regions, MAX_SIZE, margin=1)
     region = owners(pixels)
     bands = [values_at(derivative(image, *band), pixels).values for band in BANDS]
     sums = np.stack([_direction_sums(band.T, region, regions.count) for band in bands], axis=1)
     has_signal = sums.any(axis=(1, 2)).all(axis=1)
     sums[has_signal] /= _length(sums[has_signal])[:, None, None, None]
-    return {"status": signal_status(pixels, has_signal), "sums": sums.astype(np.float32)}
+    return {"status": signal_status(status, has_signal), "sums": sums.astype(np.float32)}
 
 
 def _direction_sums(channels: np.ndarray, region: np.ndarray, count: int) -> np.ndarray:
@@ -148,7 +148,7 @@ SPATIO_SPECTRAL = Learned(
     summary="The light under which the band-pass colour statistics are most likely.",
     parameters=(
         Parameter("prior", "general", one_of("general", "none")),
-        Parameter("alpha", 0.05, number(0, 1000), candidates=(0.01, 0.05, 0.2)),
+        Parameter("alpha", 0.01, number(0, 1000), candidates=(0.01, 0.1, 0.4)),
     ),
     canonical=_canonical,
     describe=_describe,
