@@ -1,6 +1,7 @@
 """The Minkowski family as other libraries compute it, for comparison.
 
 Each function gives ccdist's answer for an image whose white level is its type's maximum, or 1.
+None of them fills a mask.
 """
 
 import math
@@ -20,6 +21,8 @@ MEMBERS = [
     for sigma in range(5)
     if sigma or not order
 ]
+# Three multiplied images give every power up to 10 as a product of two.
+_FACTORS = {a + b: (a, b) for b in (5, 4, 2, 1) for a in (1, 2, 4, 5) if a <= b}
 
 cv2.setNumThreads(1)
 
@@ -29,7 +32,7 @@ def opencv_sweep(
     members: Sequence[tuple[int, float, float]] = MEMBERS,
     exclude: np.ndarray | None = None,
 ) -> np.ndarray:
-    """Unit lights (member, 3) for (order, p, sigma) with whole or infinite p, from OpenCV.
+    """Unit lights (member, 3) for (order, p, sigma) with p from 1 to 10 or infinite.
 
     Each derivative is filtered once, in float32. Powers are built up by multiplication, on values
     scaled and floored so that no denormals arise, and all buffers are reused.
@@ -41,7 +44,8 @@ def opencv_sweep(
     )
     if exclude is not None:
         usable[exclude] = 0
-    size, other, power = np.empty((3, *usable.shape), np.float32)
+    buffers = np.empty((4, *usable.shape), np.float32)
+    size, other = buffers[:2]
     sums = {member: np.zeros(3) for member in members}
     for channel, plane in enumerate(cv2.split(image)):
         plane = plane.astype(np.float32, copy=False)
@@ -52,7 +56,7 @@ def opencv_sweep(
             cv2.multiply(size, usable, size, 1 / 255, cv2.CV_32F)
             peak = float(size.max())
             wanted = {p for each, p, scale in members if (each, scale) == (order, sigma)}
-            norms = _opencv_norms(size, peak, wanted, power)
+            norms = _opencv_norms(size, peak, wanted, buffers[1:])
             for p in wanted:
                 sums[order, p, sigma][channel] = norms[p]
     lights = np.array([sums[member] for member in members])
@@ -79,25 +83,24 @@ def _opencv_magnitude(
 
 
 def _opencv_norms(
-    size: np.ndarray, peak: float, wanted: set[float], power: np.ndarray
+    size: np.ndarray, peak: float, wanted: set[float], buffers: np.ndarray
 ) -> dict[float, float]:
     norms = {math.inf: peak}
     if 1 in wanted:
         norms[1] = cv2.sumElems(size)[0]
-    whole = sorted(wanted - {1, math.inf})
-    if whole:
-        scale = 256 / peak
-        size *= np.float32(scale)
-        np.maximum(size, np.float32(2**-12), out=size)
-    reached, latest = 1, size
-    for p in whole:
-        if p - 1 == reached + 1:
-            latest = cv2.multiply(latest, size, power)
-        elif p - 1 > reached:
-            latest = cv2.pow(size, p - 1, power)
-        reached = p - 1
+    higher = wanted - {1, math.inf}
+    if not higher:
+        return norms
+    size *= np.float32(256 / peak)
+    powers = {1: cv2.max(size, 2.0**-12, size)}
+    needed = max(max(_FACTORS[p]) for p in higher)
+    for p, buffer in zip((2, 4, 5), buffers, strict=True):
+        if p <= needed:
+            powers[p] = cv2.multiply(*(powers[factor] for factor in _FACTORS[p]), buffer)
+    for p in higher:
         # A dot product makes the last multiplication and the sum in one pass.
-        norms[p] = np.vecdot(latest, size).sum(dtype=np.float64) ** (1 / p) / scale
+        rows = np.vecdot(*(powers[factor] for factor in _FACTORS[p]))
+        norms[p] = rows.sum(dtype=np.float64) ** (1 / p) * peak / 256
     return norms
 
 

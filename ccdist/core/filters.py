@@ -74,8 +74,7 @@ def dilate(mask: np.ndarray, times: int = 1) -> np.ndarray:
 
 def minkowski_valid(frame: Frame, sigma: float) -> np.ndarray:
     """bool (y, x): not excluded, not beside a clipped pixel, and floor(sigma + 1) from the edge."""
-    bits = counted_bits(frame).view(np.uint8)
-    valid = np.unpackbits(bits, axis=1, count=frame.shape[1], bitorder="little").view(bool)
+    valid = frame.unpack(counted_bits(frame))
     border = border_width(sigma)
     valid[:border] = valid[-border:] = valid[:, :border] = valid[:, -border:] = False
     return valid
@@ -87,16 +86,10 @@ def border_width(sigma: float) -> int:
 
 
 def counted_bits(frame: Frame) -> np.ndarray:
-    """The pixels that count at sigma 0, as uint16 (y, x / 16) with the lowest bit first."""
+    """The pixels that count at sigma 0, packed as `Frame.bits` are."""
     height, width = frame.shape
-    words = -(-width // 16)
-
-    def pack(mask: np.ndarray) -> np.ndarray:
-        packed = np.zeros((height, words), np.uint16)
-        packed.view(np.uint8)[:, : -(-width // 8)] = np.packbits(mask, axis=1, bitorder="little")
-        return packed.ravel()
-
-    left_out, clipped = pack(frame.excluded), pack(frame.clipped)
+    left_out, clipped = frame.bits[0].flatten(), frame.bits[1].ravel()
+    words = len(left_out) // height
     if clipped.any():
         # A bit that spills into another row lands on the border.
         beside = clipped | clipped << 1 | clipped >> 1

@@ -43,7 +43,7 @@ class Source(NamedTuple):
 
 
 class _Marks(NamedTuple):
-    excluded: np.ndarray
+    excluded: np.ndarray  # both as bits
     clipped: np.ndarray
     peaks: np.ndarray  # float64 (3,), in the file's units
 
@@ -64,21 +64,29 @@ class Frame:
         self.shape: tuple[int, int] = pixels.shape[:2]
         self._reductions: dict[int, Frame] = {}
 
-    @property
+    @cached_property
     def excluded(self) -> np.ndarray:
         """bool (y, x): masked by the user, not finite, or with a zero channel if those are out."""
-        return self._marks.excluded
+        return self.unpack(self.bits[0])
 
     @cached_property
     def clipped(self) -> np.ndarray:
         """bool (y, x): some channel reached the white level."""
-        return self._visible.clipped
+        return self.unpack(self.bits[1])
 
     @cached_property
     def valid(self) -> np.ndarray:
         """bool (y, x): neither excluded nor clipped."""
-        unusable = self.excluded | self.clipped
-        return np.logical_not(unusable, out=unusable)
+        return self.unpack(~(self.bits[0] | self.bits[1]))
+
+    @cached_property
+    def bits(self) -> tuple[np.ndarray, np.ndarray]:
+        """`excluded` and `clipped` as uint16 (y, x / 16), with the lowest bit first."""
+        return self._marks.excluded, self._visible.clipped
+
+    def unpack(self, bits: np.ndarray) -> np.ndarray:
+        """The bool mask (y, x) that such bits stand for."""
+        return np.unpackbits(bits.view(np.uint8), 1, self.shape[1], "little").view(bool)
 
     @cached_property
     def linear(self) -> np.ndarray:
@@ -125,11 +133,11 @@ class Frame:
     def filling(self, reach: int) -> tuple[np.ndarray, np.ndarray]:
         """The pixels to replace, and the flat index of the nearest kept pixel to each.
 
-        Indices are right within `reach` of a kept pixel, and empty if there is nothing to replace.
+        Indices are right within `reach` of a kept pixel. With nothing to replace, both are empty.
         """
-        holes = self._visible.excluded
-        if not holes.any():
-            return holes, np.empty((0, 0), np.int32)
+        if not self._visible.excluded.any():
+            return np.empty((0, 0), bool), np.empty((0, 0), np.int32)
+        holes = self.unpack(self._visible.excluded)
         nearest = np.empty(self.shape, np.int32)
         _kernels().find_nearest(holes, reach, np.full((5, self.shape[1]), -1), nearest)
         return holes, nearest
@@ -163,12 +171,11 @@ class Frame:
         clips = white < math.inf
         if rows.dtype.kind == "u":
             white = max(math.ceil(white), 0) if clips else 0
-        excluded, clipped = np.empty((2, height, width), bool)
-        peaks = np.zeros((3, width), rows.dtype)
-        _kernels().mark(
-            rows, mask, bool(exclude_zeros), rows.dtype.type(white), clips, excluded, clipped, peaks
-        )
-        return _Marks(excluded, clipped, peaks.max(axis=1, initial=0).astype(np.float64))
+        bits = np.empty((2, height, -(-width // 16)), np.uint16)
+        flags, peaks = np.zeros(16 * bits.shape[2], np.uint8), np.zeros((3, width), rows.dtype)
+        level = rows.dtype.type(white)
+        _kernels().mark(rows, mask, bool(exclude_zeros), level, clips, flags, bits, peaks)
+        return _Marks(bits[0], bits[1], peaks.max(axis=1, initial=0).astype(np.float64))
 
     def _to_light(self, values: np.ndarray) -> np.ndarray:
         """Float64 file values as linear light in the file's units, before gains."""
@@ -217,12 +224,15 @@ class Frame:
             return empty.copy()
 
         invalid = fill_from(self.valid)
-        excluded = fill_from(self._marks.clipped) if invalid.any() else invalid
+        excluded = (
+            fill_from(self.unpack(self.bits[1] & ~self.bits[0])) if invalid.any() else invalid
+        )
         if self.preprocessing.mask_fill == "none":
-            means[fill_from(~self._visible.excluded)] = np.nan
+            means[fill_from(self.unpack(~self._visible.excluded))] = np.nan
         small = Frame(means, Preprocessing(mask_fill=self.preprocessing.mask_fill), excluded)
-        small.clipped, small.full_scale = invalid & ~excluded, self.full_scale
-        small._exponent = 0  # it keeps this frame's units
+        # What the new pixels cannot show is carried over.
+        small.bits = _pack(excluded), _pack(invalid & ~excluded)
+        small.full_scale, small._exponent = self.full_scale, 0
         return small
 
 
@@ -239,6 +249,13 @@ def read_only(array: np.ndarray, dtype: DTypeLike) -> np.ndarray:
     view = np.ascontiguousarray(array, dtype).view()
     view.flags.writeable = False
     return view
+
+
+def _pack(mask: np.ndarray) -> np.ndarray:
+    words = np.zeros((len(mask), -(-mask.shape[1] // 16)), np.uint16)
+    packed = np.packbits(mask, 1, "little")
+    words.view(np.uint8)[:, : packed.shape[1]] = packed
+    return words
 
 
 def _kernels() -> Any:

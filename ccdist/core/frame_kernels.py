@@ -6,7 +6,7 @@ pixels exactly. `nearest` gives, for each of the `holes`, the (y, x) that stands
 
 import numpy as np
 
-from ccdist.core.lanes import kernel, kernel_part
+from ccdist.core.lanes import LANES, equal_bytes, kernel, kernel_part
 
 
 @kernel_part
@@ -27,26 +27,29 @@ def _any(flags: np.ndarray) -> bool:
 @kernel
 def mark(
     rows: np.ndarray, exclude: np.ndarray, exclude_zeros: bool, white: float, clips: bool,
-    excluded: np.ndarray, clipped: np.ndarray, peaks: np.ndarray,
+    flags: np.ndarray, bits: np.ndarray, peaks: np.ndarray,
 ) -> None:  # fmt: skip
-    """Flag the excluded pixels and the clipped among the rest, whose peaks go to (3, x) `peaks`.
+    """Set `bits` (2, y, x / 16) for the excluded pixels, and for the clipped among the rest.
 
-    An `exclude` of one row stands for every row.
+    Each column's peaks go to `peaks` (3, x). An `exclude` of one row stands for every row.
+    `flags` is zeroed scratch, a byte for each of a row's bits.
     """
     top_red, top_green, top_blue = peaks[0], peaks[1], peaks[2]
     for y in range(len(rows)):
         row, masked = rows[y], exclude[min(y, len(exclude) - 1)]
-        out, high = excluded[y], clipped[y]
-        for x in range(len(out)):
+        for x in range(len(masked)):
             red, green, blue = row[3 * x], row[3 * x + 1], row[3 * x + 2]
             finite = np.isfinite(red) & np.isfinite(green) & np.isfinite(blue)
             zero = (red == 0) | (green == 0) | (blue == 0)
             kept = finite & (masked[x] == 0) & ~(zero & exclude_zeros)
-            out[x] = ~kept
-            high[x] = kept & clips & ((red >= white) | (green >= white) | (blue >= white))
+            high = clips & (max(red, green, blue) >= white)
+            flags[x] = (2 if high else 0) if kept else 1
             top_red[x] = red if kept & (red > top_red[x]) else top_red[x]
             top_green[x] = green if kept & (green > top_green[x]) else top_green[x]
             top_blue[x] = blue if kept & (blue > top_blue[x]) else top_blue[x]
+        for word in range(bits.shape[2]):
+            bits[0, y, word] = equal_bytes(flags, word * LANES, 1)
+            bits[1, y, word] = equal_bytes(flags, word * LANES, 2)
 
 
 @kernel

@@ -27,6 +27,7 @@ BLOCK = 4 if "+avx512f" in _FEATURES else 1  # rows: as many as the registers ho
 
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _INTS = ir.VectorType(ir.IntType(32), LANES)
+_BYTES = ir.VectorType(ir.IntType(8), LANES)
 _FLAGS = ir.VectorType(ir.IntType(1), LANES)
 _SOURCE = digest(Path(__file__).read_bytes())
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
@@ -238,6 +239,14 @@ def matching(builder: Any, array: Any, position: Any, value: Any, bits: Any) -> 
     entries = builder.call(masked_load, arguments)
     equal = builder.icmp_signed("==", entries, _repeat(builder, value, _INTS))
     return builder.and_(builder.bitcast(equal, bits.type), bits)
+
+
+@_operation(types.uint16, types.Array, types.intp, types.uint8)
+def equal_bytes(builder: Any, array: Any, position: Any, value: Any) -> Any:
+    """A bit for each of 16 bytes, set where it equals `value`."""
+    entries = builder.load(_pointer(builder, array, position, _BYTES), align=1)
+    equal = builder.icmp_signed("==", entries, _repeat(builder, value, _BYTES))
+    return builder.bitcast(equal, ir.IntType(LANES))
 
 
 @_operation(types.uint16, types.uint16)

@@ -208,7 +208,7 @@ def add_tile(
     scratch: np.ndarray, latest: np.ndarray, pieces: np.ndarray, masks: np.ndarray,
     sums: np.ndarray,
 ) -> None:  # fmt: skip
-    """Add a tile to `sums` (region, channel, response, slot).
+    """Add a tile to `sums` (channel, region, response, slot).
 
     The slots are the sums of the whole powers, those of the other `powers` as fractions of the
     peak's, and the peak, which stays -1 until a pixel counts.
@@ -237,7 +237,7 @@ def add_tile(
                 for piece in range(count):
                     first = max(pieces[piece, 1], border - top)
                     end = max(min(pieces[piece, 2], height - border - top), first)
-                    mask, own = masks[piece, first:end], sums[pieces[piece, 0], channel]
+                    mask, own = masks[piece, first:end], sums[channel, pieces[piece, 0]]
                     for order in range(highest + 1):
                         response = filters[index, 2 + order]
                         if response >= 0:

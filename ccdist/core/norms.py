@@ -30,8 +30,10 @@ class _Plan:
     filters: np.ndarray
     taps: np.ndarray
     powers: np.ndarray
-    responses: np.ndarray
-    slots: np.ndarray
+    response_count: int
+    sum_slots: np.ndarray
+    peak_slots: np.ndarray
+    relative: np.ndarray  # whether the sum is of fractions of the peak
     roots: np.ndarray
 
 
@@ -45,13 +47,13 @@ def minkowski_norms(frame: Frame, regions: Regions, members: tuple[Member, ...])
     if plain is not None and members == (_GREY_WORLD,):
         return plain
     plan = _plan(members)
-    sums = _gather(frame, counted, regions, plan).swapaxes(0, 1)
-    peaks, powers = sums[:, :, plan.responses, -1], sums[:, :, plan.responses, plan.slots]
-    # Dividing by the largest channel keeps the root of a small p in range.
+    sums = _gather(frame, counted, regions, plan).reshape(3, regions.count, -1)
+    norms, peaks = sums.take(plan.sum_slots, axis=2), sums.take(plan.peak_slots, axis=2)
     with np.errstate(invalid="ignore"):
-        norms = (powers / powers.max(axis=0)) ** plan.roots
-    norms *= np.where(plan.slots < WHOLE_POWERS, 1, peaks)
-    norms = np.where(peaks > 0, norms, peaks)
+        norms /= norms.max(axis=0)  # keeps the root of a small p in range
+        norms **= plan.roots
+    np.multiply(norms, peaks, out=norms, where=plan.relative)
+    np.copyto(norms, peaks, where=peaks <= 0)
     if plain is not None:  # the same bits alone and in a sweep
         norms[..., [member == _GREY_WORLD for member in members]] = plain
     return norms
@@ -87,13 +89,16 @@ def _plan(members: tuple[Member, ...]) -> _Plan:
         filters[row, [0, 1, 2 + order]] = radius, border_width(sigma), index
         for each in range(order + 1):
             taps[row, : radius + 1, each] = gaussian_taps(sigma, each)[radius:]
+    starts = len(slots) * np.array([responses.index((order, sigma)) for order, _, sigma in members])
     return _Plan(
-        filters,
-        taps.reshape(len(sigmas), -1),
-        np.array([min(p, 1e30) for p in others], np.float64),
-        np.array([responses.index((order, sigma)) for order, _, sigma in members]),
-        np.array([slots[p] for _, p, _ in members]),
-        np.array([1 / p for _, p, _ in members]),
+        filters=filters,
+        taps=taps.reshape(len(sigmas), -1),
+        powers=np.array([min(p, 1e30) for p in others], np.float64),
+        response_count=len(responses),
+        sum_slots=starts + [slots[p] for _, p, _ in members],
+        peak_slots=starts + slots[math.inf],
+        relative=np.array([p not in whole for _, p, _ in members]),
+        roots=np.array([1 / p for _, p, _ in members]),
     )
 
 
@@ -107,11 +112,9 @@ def _gather(frame: Frame, counted: np.ndarray, regions: Regions, plan: _Plan) ->
     holes, nearest = frame.filling(math.ceil(halo * math.sqrt(2)))
     labels = _NO_LABELS if regions.count == 1 else _checked_labels(frame, regions)
 
-    sums = np.zeros(
-        (regions.count, 3, plan.responses.max() + 1, WHOLE_POWERS + len(plan.powers) + 1)
-    )
+    sums = np.zeros((3, regions.count, plan.response_count, WHOLE_POWERS + len(plan.powers) + 1))
     sums[..., -1] = -1
-    guesses = np.full(sums.shape[1:3], 2.0**_PEAK_EXPONENT)
+    guesses = np.full((3, plan.response_count), 2.0**_PEAK_EXPONENT)
     # An odd number of cache lines a row spreads a column over all of the cache's sets.
     stride = LANES * (
         (math.ceil(min(width, _TILE_WIDTH) / LANES) + math.ceil(2 * halo / LANES)) | 1
