@@ -32,10 +32,10 @@ def usable_rows(training: Training) -> np.ndarray:
     return np.flatnonzero(usable)
 
 
-def softmax(logits: np.ndarray) -> np.ndarray:
-    """Turn float32 maps (n, u, v) into probabilities, in place."""
-    logits -= logits.max(axis=(1, 2), keepdims=True)
+def softmax(logits: np.ndarray, axis: int | tuple[int, int] = (1, 2)) -> np.ndarray:
+    """Turn logits, by default maps (n, u, v), into probabilities in place."""
+    logits -= logits.max(axis=axis, keepdims=True)
     # The floor keeps later products clear of subnormal numbers, which are slow.
     np.exp(logits.clip(-40, 0, out=logits), out=logits)
-    logits *= 1 / logits.sum(axis=(1, 2), keepdims=True)
+    logits *= 1 / logits.sum(axis=axis, keepdims=True)
     return logits
