@@ -7,13 +7,12 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option
 
+from ccdist.cli.options import Commit, Store
 from ccdist.exceptions import CcdistError, InputError
 
 if TYPE_CHECKING:
     from ccdist.pipeline.published import Published
 
-Store = Annotated[str, Argument(help="A store: a folder or s3://bucket/prefix.")]
-Commit = Annotated[int | None, Option(help="Read this commit instead of the newest.")]
 Level = Annotated[
     Literal["image", "superpixel"] | None, Option(help="Results per image or per superpixel.")
 ]

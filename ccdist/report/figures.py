@@ -115,7 +115,8 @@ def scene_boxes(results: xr.Dataset, estimator: str) -> Figure:
             showfliers=False,
             boxprops={"facecolor": f"{colour}55", "edgecolor": colour},
         )
-        setp([*drawn["medians"], *drawn["whiskers"], *drawn["caps"]], color=colour)
+        for line in (*drawn["medians"], *drawn["whiskers"], *drawn["caps"]):
+            line.set_color(colour)
         boxes.append(drawn["boxes"][0])
     labels = [shorten(str(scene), 18) for scene in scenes.levels["scene"][shown]]
     axes.set_xticks(range(len(shown)), labels, rotation=40, ha="right", rotation_mode="anchor")

@@ -23,7 +23,7 @@ from ccdist.report.files import replacing
 from ccdist.report.formats import Table
 from ccdist.report.pictures import data_url
 from ccdist.report.sections import Contents
-from ccdist.report.tables import conditions
+from ccdist.report.tables import conditions, dataset_name
 
 if TYPE_CHECKING:
     from ccdist.pipeline.published import Published
@@ -59,7 +59,7 @@ def _html(contents: Contents) -> str:
     )
     script = files("ccdist.report").joinpath("templates/report.js").read_text(encoding="utf-8")
     return environment.get_template("report.html").render(
-        dataset=Path(str(contents.results.attrs.get("dataset") or "Results")).name,
+        dataset=dataset_name(contents.results) or "Results",
         commit=contents.published.commit,
         facts=_facts(contents),
         sections=list(contents.sections()),

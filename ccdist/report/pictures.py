@@ -14,7 +14,7 @@ from ccdist.core.maps import resize_map
 from ccdist.core.rendering import to_preview
 
 if TYPE_CHECKING:
-    from ccdist.pipeline.published import Published, View
+    from ccdist.pipeline.views import View
 
 LONGER_SIDE = 400
 
@@ -44,10 +44,10 @@ def corrections(view: View, estimate: np.ndarray, truth: np.ndarray) -> dict[str
     }
 
 
-def light_maps(published: Published, view: View, image: str, label: str) -> dict[str, str]:
+def light_maps(view: View, estimate: np.ndarray) -> dict[str, str]:
     """The superpixels, the estimated map, the true map if known, and the local correction."""
     frame = _thumbnail(view.frame)
-    maps = {"estimated light": resize_map(published.light_map(image, label), frame.shape)}
+    maps = {"estimated light": resize_map(estimate, frame.shape)}
     if view.truth_map is not None:
         maps["true light"] = resize_map(view.truth_map, frame.shape)
     outlined = to_preview(frame, None, view.colour_matrix)

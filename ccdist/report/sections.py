@@ -15,6 +15,7 @@ from matplotlib.figure import Figure
 from ccdist.analysis.rows import column, has_scenes
 from ccdist.analysis.selection import distinct, sel
 from ccdist.analysis.summary import count_statuses
+from ccdist.exceptions import CcdistError
 from ccdist.report import figures, pictures, study
 from ccdist.report.formats import Table
 from ccdist.report.overview import open_level
@@ -22,10 +23,12 @@ from ccdist.report.tables import leaderboard, map_errors
 
 if TYPE_CHECKING:
     from ccdist.pipeline.published import Published
+    from ccdist.pipeline.views import View
 
 MAX_CURVES = 8
 MAX_PANELS = 3
 MAX_STRIPS = 6
+MAX_MAPS = 4
 MAX_FAILURES = 200
 
 
@@ -92,12 +95,12 @@ class Contents:
     def sections(self) -> Iterator[tuple[str, list[Block]]]:
         builders: dict[str, tuple[bool, Callable[[], Iterator[Block]]]] = {
             "Leaderboard" if self.has_truth else "Estimators": (True, self._leaderboards),
+            "Worst images" if self.has_truth else "Images": (True, self._worst_images),
+            "Illuminant maps": (True, self._illuminant_maps),
             "Errors": (self.has_truth, self._errors),
             "Recovery and reproduction": (self.has_truth, self._study),
             "Lights": (True, self._lights),
             "Uncertainty": (self.has_truth and "uncertainty" in self.results, self._uncertainty),
-            "Worst images" if self.has_truth else "Images": (True, self._worst_images),
-            "Illuminant maps": (True, self._illuminant_maps),
             "Failures": (True, self._failures),
         }
         for title, (applies, build) in builders.items():
@@ -188,15 +191,11 @@ class Contents:
         else:
             rows = _spread_out(np.flatnonzero(one["estimate"].notnull().all("channel")), MAX_STRIPS)
             caption = f"Some images, corrected by {label}."
-        strips = []
-        for row in rows[:MAX_STRIPS]:
-            image = one.isel(image=row)
-            name = column(image, "image")[0]
-            if view := self.published.view(name):
-                shown = pictures.corrections(view, image["estimate"].values, image["truth"].values)
-                strips.append(pictures.Strip(name, _degrees(badness[row]), shown))
-        if strips:
-            yield Gallery(caption, strips)
+
+        def draw(view: View, row: int) -> dict[str, str]:
+            return pictures.corrections(view, one["estimate"].values[row], one["truth"].values[row])
+
+        yield from self._gallery(caption, rows[:MAX_STRIPS], badness, draw)
 
     def _illuminant_maps(self) -> Iterator[Block]:
         scored = "local_map_error" in self.results
@@ -212,14 +211,32 @@ class Contents:
         if known := int(np.isfinite(errors).sum()):
             rows = np.argsort(errors)[:known]
             caption += " The images run from its best to its worst per-pixel error."
+
+        def draw(view: View, row: int) -> dict[str, str]:
+            lights = self.published.light_map(one["image"].values[row], label)
+            return pictures.light_maps(view, lights)
+
+        yield from self._gallery(caption, _spread_out(rows, MAX_MAPS), errors, draw)
+
+    def _gallery(
+        self,
+        caption: str,
+        rows: np.ndarray,
+        angles: np.ndarray,
+        draw: Callable[[View, int], dict[str, str]],
+    ) -> Iterator[Gallery]:
         strips = []
-        for row in _spread_out(rows, 4):
-            name = column(one, "image")[row]
-            if view := self.published.view(name):
-                shown = pictures.light_maps(self.published, view, name, label)
-                strips.append(pictures.Strip(name, _degrees(errors[row]), shown))
-        if strips:
-            yield Gallery(caption, strips)
+        try:
+            for row in rows:
+                name = self.results["image"].values[row]
+                if view := self.published.view(name):
+                    strips.append(pictures.Strip(name, _degrees(angles[row]), draw(view, row)))
+        except (CcdistError, OSError) as cause:
+            # The numbers are still good when the images have been moved away.
+            yield Gallery(f"The pictures could not be made: {cause}", [])
+        else:
+            if strips:
+                yield Gallery(caption, strips)
 
     def _failures(self) -> Iterator[Block]:
         if causes := self.published.commit.failures:

@@ -47,6 +47,7 @@ def rank_switches(results: xr.Dataset, statistic: str = "median") -> Table:
             f"Over those that moved, Kendall's T is {found['switched_t'].item()} against a 99.5% "
             f"quantile of {found['switched_threshold'].item()}: {verdict} by Finlayson and "
             "Zakizadeh's rule, which only asks whether agreement fails to show."
+            + (" With fewer than six, it always does." if moved < 6 else "")
         )
     return Table(
         f"Ranks by {statistic} error in degrees",

@@ -1,6 +1,7 @@
 """The tables of a result set."""
 
 from collections.abc import Sequence
+from pathlib import PurePath
 
 import numpy as np
 import pandas as pd
@@ -12,19 +13,9 @@ from ccdist.analysis.statistics import COUNTS, STATISTICS, Quartiles
 from ccdist.analysis.summary import summary
 from ccdist.core.angles import unit
 from ccdist.exceptions import InputError
-from ccdist.report.formats import Table, render
+from ccdist.report.formats import Table
+from ccdist.report.formats import render as render
 from ccdist.store.schema import CHANNELS
-
-__all__ = [
-    "Table",
-    "as_frame",
-    "changes",
-    "conditions",
-    "footnotes",
-    "leaderboard",
-    "map_errors",
-    "render",
-]
 
 TITLES = {
     "recovery_error": "Recovery error in degrees, per {row}",
@@ -93,7 +84,7 @@ def map_errors(results: xr.Dataset, *, by: By = None) -> Table:
     return Table(
         "Per-pixel error against the truth maps in degrees, averaged per image first",
         frame,
-        ["estimator", *groups, *_counts_worth_showing(counts), *columns],
+        ["estimator", *groups, "n", "failures", *columns],
         _lowest(frame, groups, list(columns)),
         [
             "map_error scores one light for the whole image and local_map_error the local "
@@ -167,12 +158,18 @@ def changes(
     )
 
 
+def dataset_name(results: xr.Dataset) -> str:
+    """Without the folders above it, which mean nothing to a table's readers."""
+    return PurePath(results.attrs.get("dataset") or "").name
+
+
 def conditions(results: xr.Dataset) -> list[str]:
     """What a reader needs in order to compare these numbers with others."""
+    facts = {**results.attrs, "dataset": dataset_name(results)}
     return [
-        f"{name.capitalize()}: {str(results.attrs[name]).rstrip('.')}."
+        f"{name.capitalize()}: {facts[name].rstrip('.')}."
         for name in ("dataset", "truth", "folds", "preprocessing")
-        if results.attrs.get(name)
+        if facts.get(name)
     ]
 
 

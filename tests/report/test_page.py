@@ -7,6 +7,7 @@ from base64 import b64encode
 from hashlib import sha256
 from html import unescape
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -14,6 +15,7 @@ import pytest
 from ccdist.core.frame import Frame, Preprocessing
 from ccdist.core.regions import Regions
 from ccdist.core.status import Status
+from ccdist.exceptions import InputError
 from ccdist.report.overview import overview
 from ccdist.report.page import write_report
 from tests.built_results import (
@@ -99,12 +101,12 @@ def test_overview__has_every_level_and_each_note_once(everything):
 def test_write_report__has_every_section(page):
     assert headings(page) == [
         "Leaderboard",
+        "Worst images",
+        "Illuminant maps",
         "Errors",
         "Recovery and reproduction",
         "Lights",
         "Uncertainty",
-        "Worst images",
-        "Illuminant maps",
         "Failures",
         "Provenance",
     ]
@@ -121,7 +123,14 @@ def test_write_report__loads_nothing_and_names_stay_text(page):
 def test_write_report__without_truth(tmp_path, pixels):
     results = without_truth(relit_sweep().isel(estimator=[0]))
     path = write_report(publish(results, pixels=pixels), tmp_path / "report.html")
-    assert headings(path) == ["Estimators", "Lights", *["Images"] * pixels, "Provenance"]
+    assert headings(path) == ["Estimators", *["Images"] * pixels, "Lights", "Provenance"]
+
+
+def test_write_report__says_why_pictures_are_missing(tmp_path):
+    published = publish(without_truth(relit_sweep().isel(estimator=[0])))
+    published.view = Mock(side_effect=InputError("photos is not a folder."))
+    html = write_report(published, tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "could not be made: photos is not a folder." in html
 
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="Chromium is not installed")
