@@ -12,6 +12,7 @@ import numba
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ccdist.core.frame import read_only
 from ccdist.estimators.method import Model
 
 BLOCK_ROWS = 4096  # their features stay in cache while a tree is walked
@@ -49,10 +50,8 @@ def sum_trees(model: Model, features: np.ndarray) -> np.ndarray:
 
     As in scikit-learn, features are compared as float32, and NaN takes each split's learned side.
     """
-    splits, leaves, roots = (
-        np.require(model[f"tree_{name}"], requirements="CW")
-        for name in ("splits", "leaves", "roots")
-    )
+    splits, roots = (read_only(model[name], np.int32) for name in ("tree_splits", "tree_roots"))
+    leaves = read_only(model["tree_leaves"], np.float32)
     totals = np.zeros((len(features), leaves.shape[1]))
     for start in range(0, len(features), BLOCK_ROWS):
         block = features[start : start + BLOCK_ROWS].astype(np.float32)[..., None]

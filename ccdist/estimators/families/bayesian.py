@@ -25,7 +25,7 @@ import numba
 import numpy as np
 
 from ccdist.core.columns import Columns, Ragged, take
-from ccdist.core.frame import Frame
+from ccdist.core.frame import Frame, read_only
 from ccdist.core.regions import Regions
 from ccdist.estimators.estimates import Estimates
 from ccdist.estimators.families.candidate_lights import PRIOR, candidate_lights
@@ -55,7 +55,7 @@ def _describe(frame: Frame, regions: Regions, params: Params) -> Columns:
     image, pixels, status = reduced_pixels(frame, regions, MAX_SIZE)
     colours = values_at(image, pixels)
     peaks = reduce_rows(np.maximum, colours)
-    has_signal = peaks.all(axis=1)
+    has_signal = peaks.min(axis=1) > 0
     peaks[~has_signal] = np.inf
     scales = np.repeat(_LEVEL_SCALE / peaks.astype(np.float64), colours.lengths, axis=0)
     shape = (regions.count, LEVELS, LEVELS, LEVELS)
@@ -123,8 +123,8 @@ def _visit(
     means = np.zeros(peaks.shape[:2])
     _visit_bins(
         np.array(colours.values.T, order="C"),
-        np.require(counts.values, requirements="CW"),
-        np.require(counts.offsets, requirements="CW"),
+        read_only(counts.values, np.uint16),
+        read_only(counts.offsets, np.int64),
         np.ascontiguousarray(peaks * (BINS / LEVELS), np.float32),
         clip.astype(np.float32), table, learn, means,
         np.empty(MAX_COLOURS, np.uint16), np.zeros(BINS**3, np.uint32),
@@ -181,7 +181,7 @@ def _canonical(params: Params) -> Params:
 
 BAYESIAN = Learned(
     family="bayesian",
-    version=1,
+    version=2,
     summary="The posterior mean light, given a learned histogram of reflectances.",
     parameters=(
         Parameter("clipping", "rosenberg", one_of("rosenberg", "gehler")),

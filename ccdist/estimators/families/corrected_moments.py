@@ -14,6 +14,7 @@ Images are reduced to 512 pixels a side. A description is 19 numbers.
 """
 
 import math
+from functools import reduce
 from itertools import combinations_with_replacement
 
 import numpy as np
@@ -45,7 +46,9 @@ def _describe(frame: Frame, regions: Regions, params: Params) -> Columns:
     image, pixels, status = reduced_pixels(frame, regions, MAX_SIZE, margin=int(edges))
     colours = values_at(gradients(image, 1)[2] if edges else image, pixels)
     channels = colours.values.T.astype(np.float64, order="C")
-    products = (Ragged(math.prod(channels[c] for c in term), pixels.offsets) for term in TERMS)
+    products = (
+        Ragged(reduce(np.multiply, [channels[c] for c in term]), pixels.offsets) for term in TERMS
+    )
     sums = np.stack([reduce_rows(np.add, product) for product in products], axis=1)
     moments = (sums / np.maximum(pixels.lengths, 1)[:, None]) ** [1 / len(term) for term in TERMS]
     return {"status": signal_status(status, moments.any(axis=1)), "moments": moments}
@@ -81,7 +84,7 @@ def _predict(model: Model, descriptions: Columns, params: Params) -> Estimates:
 
 CORRECTED_MOMENTS = Learned(
     family="corrected_moments",
-    version=1,
+    version=2,
     summary="A learned linear map of the colours' moments.",
     parameters=(
         Parameter("feature", "pixel", one_of("pixel", "edge"), describes=True),

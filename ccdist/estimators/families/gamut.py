@@ -7,6 +7,7 @@ gamut is the convex hull of all their points and the origin, with facets a_j . z
 region with hull vertices q_i, the light is 1/d for the d >= 0 that maximises d_R + d_G + d_B
 subject to a_j . (d q_i) <= b_j. If that d all but extinguishes a channel, the region does not
 fit: every facet moves outward by a doubling `slack` until it does, and the status is RELAXED.
+If the gamut's own size is not slack enough, each channel's peak is the answer.
 
 `feature`: `pixel` (default) uses colours, without those that have a channel under 2% of its
 peak; `edge` uses gradient magnitudes; `intersection` meets the constraints of colours, both first
@@ -44,7 +45,7 @@ KINDS = {
     "intersection": ("pixel", "across", "down", "gradient"),
 }
 EXTINGUISHED = 0.1  # a channel's mapped peak, as a share of the canonical gamut's
-FIRST_SLACK = 2.0**-9
+FIRST_SLACK, LAST_SLACK = 2.0**-9, 1.0
 
 _MAX_STEPS = 500
 
@@ -141,6 +142,9 @@ def _maximise_trace(
             if worst <= 1e-9:
                 if min(d[0], d[1], d[2]) >= EXTINGUISHED:
                     break
+                if allowed >= LAST_SLACK:
+                    d[0] = d[1] = d[2] = 1
+                    break
                 # Moving the facets changes no price, so the search goes on from where it is.
                 growth = max(allowed, FIRST_SLACK)
                 slack[row] += growth
@@ -164,11 +168,13 @@ def _maximise_trace(
                 for j in range(3):
                     inverse[i, j] -= entering[j] * step
                 inverse[i, leaving] = step
+        else:
+            d[0] = np.nan  # no convergence, so no answer
 
 
 GAMUT = Learned(
     family="gamut",
-    version=1,
+    version=2,
     summary="The brightest diagonal map of the colours into the training colours' hull.",
     parameters=(
         Parameter("feature", "pixel", one_of(*KINDS), describes=True),

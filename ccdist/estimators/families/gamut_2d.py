@@ -23,7 +23,7 @@ import numpy as np
 
 from ccdist.core.angles import unit
 from ccdist.core.columns import Columns, Ragged
-from ccdist.core.frame import Frame
+from ccdist.core.frame import Frame, read_only
 from ccdist.core.regions import Regions
 from ccdist.core.status import Status
 from ccdist.estimators.estimates import Estimates
@@ -91,7 +91,7 @@ def _predict(model: Model, descriptions: Columns, params: Params) -> Estimates:
     hulls, status, lights = descriptions["hull"], descriptions["status"], model["lights"]
     maps = unit(1 / lights)
     gains = np.ascontiguousarray((maps[:, :2] / maps[:, 2:]).T, np.float32)
-    vertices, edges = np.require(hulls.values, np.float32, "CW"), model["edges"].astype(np.float32)
+    vertices, edges = read_only(hulls.values, np.float32), model["edges"].astype(np.float32)
     chosen, slack = np.empty((len(status), 3)), np.empty(len(status))
     for start in range(0, len(status), BLOCK_ROWS):
         rows = slice(start, start + BLOCK_ROWS)
@@ -142,7 +142,7 @@ def _measure_excess(
 
 GAMUT_2D = Learned(
     family="gamut_2d",
-    version=1,
+    version=2,
     summary="The average of the plausible lights under which the chromaticities are known ones.",
     parameters=(
         Parameter("selection", "mean", one_of(*_SELECTIONS)),

@@ -6,6 +6,8 @@ are scaled per channel and rounded to 16 bits, which makes orientation tests exa
 tiny starting tetrahedron at the origin lets flat and collinear sets need no special case.
 """
 
+from typing import Any
+
 import numba
 import numpy as np
 
@@ -53,7 +55,7 @@ def hull_facets(points: np.ndarray) -> np.ndarray:
 def _hulls(image: np.ndarray, pixels: Ragged, dark: float) -> tuple[Ragged, np.ndarray, np.ndarray]:
     """The vertices and peaks of all regions, and the last region's planes on the grid."""
     colours = read_only(image.reshape(-1, 3), np.float32)
-    positions = np.require(pixels.values, np.int32, "CW").view(np.uint32)
+    positions = read_only(pixels.values, np.int32).view(np.uint32)
     longest = int(pixels.lengths.max())
     # Scratch space: pages that stay untouched cost nothing.
     points, sources = np.empty((3, longest), np.float32), np.empty(longest, np.uint32)
@@ -63,7 +65,7 @@ def _hulls(image: np.ndarray, pixels: Ragged, dark: float) -> tuple[Ragged, np.n
     found = np.empty(np.minimum(pixels.lengths, MAX_VERTICES).sum(), np.uint32)
     lengths, peaks = np.zeros(len(pixels), np.int64), np.zeros((len(pixels), 3), np.float32)
     count = _grow_hulls(
-        colours, positions, np.require(pixels.offsets, np.int64, "CW"), dark * _GRID,
+        colours, positions, read_only(pixels.offsets, np.int64), dark * _GRID,
         points, sources, corners, corner_sources, facets, planes, farthest, heights,
         found, lengths, peaks,
     )  # fmt: skip
@@ -143,7 +145,7 @@ def _discard_inside(
             facet, lift, source = int(above[i]), np.float64(height[i]), sources[start + i]
             if lift < _DOUBT:
                 # Beyond the sharp rim of a flat hull, even a far point is barely above any facet.
-                lift = 0.0
+                lift = np.float64(0)
                 for other in range(count):
                     a, b, c = planes[other, 0], planes[other, 1], planes[other, 2]
                     exact = a * x[i] + b * y[i] + c * z[i] - planes[other, 3]
@@ -155,18 +157,19 @@ def _discard_inside(
                 farthest[facet, 3], farthest[facet, 4] = lift, source
             points[0, kept], points[1, kept], points[2, kept] = x[i], y[i], z[i]
             sources[kept] = source
-            kept += lift > 0
+            kept += int(lift > 0)
     return kept
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy", fastmath={"nnan", "nsz"})
+@numba.njit(cache=True, nogil=True, error_model="numpy")
 def _grow_hulls(
     colours: np.ndarray, positions: np.ndarray, offsets: np.ndarray, dark: float,
     points: np.ndarray, sources: np.ndarray, corners: np.ndarray, corner_sources: np.ndarray,
     facets: np.ndarray, planes: np.ndarray, farthest: np.ndarray, heights: np.ndarray,
     found: np.ndarray, lengths: np.ndarray, peaks: np.ndarray,
 ) -> int:  # fmt: skip
-    total = count = np.int64(0)
+    zero: Any = np.int64(0)  # given a literal, Numba would compile each callee twice
+    total = count = zero
     corners[1, 0] = corners[2, 1] = corners[3, 2] = 1
     for region in range(len(lengths)):
         members = positions[offsets[region] : offsets[region + 1]]
@@ -180,16 +183,16 @@ def _grow_hulls(
             continue
         grid = np.float32(_GRID)
         to_x, to_y, to_z = grid / red, grid / green, grid / blue
-        used = count = np.int64(_SEEDS)
+        used = count = zero + _SEEDS
         for k in range(_SEEDS):
             _set_facet(corners, facets, planes, k, k ^ 1, k ^ 2, k ^ 3)
         stride = max(1, int(np.sqrt(len(members))) // 8)
         while stride:
-            outside = loaded = np.int64(0)
+            outside = loaded = zero
             while used < MAX_VERTICES and (stride == 1 or count < _SAMPLE_FACETS):
                 for facet in range(count):
                     farthest[facet, 3] = 0
-                end, outside = outside, np.int64(0)
+                end, outside = outside, zero
                 # The first round loads the points as it goes; later ones sift what is left.
                 while end > outside or loaded < len(members):
                     stop = min(loaded + _BLOCK * stride, len(members))

@@ -128,8 +128,7 @@ def _status(frame: Frame, pixels: Ragged) -> np.ndarray:
 
 
 def _group(kept: np.ndarray, regions: Regions) -> Ragged:
-    whole = regions.labels is None or regions.count == 1
-    labels = read_only(np.ravel(() if whole else regions.labels), np.int32)
+    labels = read_only(np.empty(0) if regions.labels is None else regions.labels.ravel(), np.int32)
     positions = np.empty(np.count_nonzero(kept) + 1, np.int32)
     offsets = np.zeros(regions.count + 2, np.int64)
     _counting_sort(read_only(kept.ravel(), bool), labels, positions, offsets)

@@ -54,7 +54,7 @@ def _describe(frame: Frame, regions: Regions, params: Params) -> Columns:
     region = owners(pixels)
     bands = [values_at(derivative(image, *band), pixels).values for band in BANDS]
     sums = np.stack([_direction_sums(band.T, region, regions.count) for band in bands], axis=1)
-    has_signal = sums.any(axis=(1, 2)).all(axis=1)
+    has_signal = np.einsum("nkdc,nkdc->nc", sums, sums).min(axis=1) > 0
     sums[has_signal] /= _length(sums[has_signal])[:, None, None, None]
     return {"status": signal_status(status, has_signal), "sums": sums.astype(np.float32)}
 

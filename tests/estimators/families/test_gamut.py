@@ -43,3 +43,12 @@ def test_gamut__is_relaxed_where_no_map_fits():
     assert estimates.extras["slack"][1] > 0
     assert recovery_error(estimates.rgb[0], LIGHTS[4]) < 0.1
     assert np.isfinite(estimates.rgb).all()
+
+
+def test_gamut__answers_however_badly_the_colours_fit():
+    random = np.random.default_rng(0)
+    images = [mondrian(random.lognormal(size=3), random.random((2, 2, 3))) for _ in range(40)]
+    for image in images[:8]:
+        predict = learn("gamut", describe("gamut", [image]), random.lognormal(size=(1, 3)))
+        estimates = predict(describe("gamut", images))
+        assert (estimates.status <= Status.RELAXED).all()
