@@ -1,0 +1,103 @@
+"""Starting flows: once and now, or on a schedule."""
+
+import asyncio
+import os
+from contextlib import nullcontext
+from typing import TYPE_CHECKING, Any
+
+import httpx
+from prefect.client.schemas.schedules import CronSchedule
+from prefect.runner import Runner
+from prefect.types.entrypoint import EntrypointType
+from pydantic import ValidationError
+
+from ccdist.exceptions import CcdistError, InputError
+from ccdist.flows.observing import quiet_console, short_name
+from ccdist.flows.server import prefect_server
+from ccdist.flows.studies import CALLER, Caller, refresh, reprocess
+from ccdist.locations import absolute
+from ccdist.pipeline.observer import Observer
+from ccdist.pipeline.run import Outcome
+from ccdist.pipeline.settings import Request, make_request
+from ccdist.pipeline.study import prepare_study
+from ccdist.store.objects import Store
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+ATTENDED_RETRY_DELAYS = (1.0, 5.0)
+
+
+def run_as_flow(request: Request, observer: Observer, client: "Client | None" = None) -> Outcome:
+    """Carry out a request as the flow `reprocess`, with the output and errors of a plain run."""
+    console = nullcontext() if "PREFECT_LOGGING_LEVEL" in os.environ else quiet_console()
+    lent = CALLER.set(Caller(observer, client))
+    try:
+        with console, prefect_server():
+            return reprocess(None, request.as_json(exclude_unset=True), ATTENDED_RETRY_DELAYS)
+    except httpx.HTTPError as error:
+        raise CcdistError(
+            f"The Prefect server failed ({type(error).__name__}). Finished work is kept: "
+            "run again once it is back, or without --prefect."
+        ) from error
+    finally:
+        CALLER.reset(lent)
+
+
+def serve(
+    source: str | os.PathLike[str],
+    cron: str,
+    *,
+    timezone: str = "UTC",
+    name: str | None = None,
+    report: str | os.PathLike[str] | None = None,
+    keep: int | None = None,
+    port: int = 0,
+    observer: Observer | None = None,
+    **settings: Any,
+) -> None:
+    """Run the flow `refresh` on a schedule, one run at a time, until interrupted.
+
+    Each run reads `source` afresh, and `settings` override what it says.
+    """
+    observer = observer or Observer()
+    schedule = _schedule(cron, timezone)
+    request = make_request(source, **settings)
+    prepare_study(request, Store(request.store))  # a mistake shows now, not in the night
+    given = request.as_json()
+    parameters = {
+        "source": absolute(source),
+        "settings": {key: given[key] for key, value in settings.items() if value is not None},
+        "report": report and os.path.abspath(report),
+        "keep": keep,
+    }
+    name = name or short_name(request.store)
+    with prefect_server(schedules=True, port=port) as server:
+        runner = Runner(name, limit=1, pause_on_shutdown=False)
+        deployment = refresh.to_deployment(
+            name,
+            schedules=[schedule],
+            parameters=parameters,
+            # Nobody else uses a loopback server, where a slot held at a crash would stay held.
+            concurrency_limit=None if server.login else 1,
+            entrypoint_type=EntrypointType.MODULE_PATH,
+        )
+        runner.add_deployment(deployment)
+        observer.note(f"Serving {refresh.name}/{name} at '{cron}' ({timezone}).")
+        observer.note(f"Prefect: {server.api_url.removesuffix('/api')}")
+        if server.login:
+            observer.note(f"Its login is in {server.login}")
+        asyncio.run(runner.start())
+
+
+def _schedule(cron: str, timezone: str) -> CronSchedule:
+    try:
+        return CronSchedule(cron=cron, timezone=timezone)
+    except ValidationError as error:
+        if error.errors()[0]["loc"] == ("timezone",):
+            raise InputError(
+                f"{timezone!r} is no time zone. Use a name like Europe/Oslo."
+            ) from None
+        raise InputError(
+            f"{cron!r} is no cron schedule. Give minute, hour, day, month and weekday: '0 2 * * *'."
+        ) from None
