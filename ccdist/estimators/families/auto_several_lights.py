@@ -1,9 +1,10 @@
 """`auto` where the truth is a map: small networks answer for each cell of a coarse grid.
 
-Every member of the ensemble has two networks. One sees chromas as they are, and so learns which
-lights occur; the other sees them relative to a first guess, and so carries over to new lights.
+Every member of the ensemble has three networks, whose mistakes differ. One sees only a cell's
+surroundings, and so cannot learn scenes by heart; one sees the whole image too; and one sees it
+relative to a first guess, and so carries over to new lights.
 Most members leave some scenes out, and their errors there calibrate the uncertainty.
-A description, with its truth, is under 120 KB.
+A description, with its truth, is under 170 KB.
 """
 
 import math
@@ -26,6 +27,7 @@ from ccdist.estimators.families.auto_several_lights_cells import (
 )
 from ccdist.estimators.families.auto_several_lights_copies import Survey, pick, survey, vary
 from ccdist.estimators.families.auto_several_lights_features import (
+    View,
     features,
     light_prior,
     log_chroma,
@@ -34,15 +36,18 @@ from ccdist.estimators.method import Ensemble, LearnedMap, Model, NothingToLearn
 from ccdist.estimators.parameters import Parameter, Params, integer
 from ccdist.estimators.training import inner_folds
 
-MEMBERS = 8
-CALIBRATION_FOLDS = 6
-VIEWS = {"absolute": False, "relative": True}
+MEMBERS = 6
+CALIBRATION_FOLDS = 5
+VIEWS = {
+    "near": View(wide=False, relative=False),
+    "wide": View(wide=True, relative=False),
+    "wide_relative": View(wide=True, relative=True),
+}
 HIDDEN = (48, 48)
 BATCH = 128
 CELLS_PER_COPY = 100
 IMAGES_SURVEYED = 150
 GAIN = 10  # networks answer in tenths of a unit of chroma, which keeps their outputs near 1
-KEPT = 0.7
 
 
 def _fit_member(training: Training, params: Params, index: int) -> Model:
@@ -54,20 +59,20 @@ def _fit_member(training: Training, params: Params, index: int) -> Model:
     random, inside = np.random.default_rng(index), rows[~held_out]
     # A large training set has more to teach.
     steps = round(params["steps"] * math.sqrt(max(1, len(inside) / 60)))
-    samples: dict[str, list[np.ndarray]] = {view: [] for view in VIEWS}
-    for turn, row in enumerate(np.resize(inside, len(inside) + steps // 3)):
+    samples: dict[str, list[np.ndarray]] = {name: [] for name in VIEWS}
+    for turn, row in enumerate(np.resize(inside, len(inside) + steps // 5)):
         cells = Cells.of(descriptions, row)
         cells = cells if turn < len(inside) else vary(cells, usual, random)
         picks = pick(cells, CELLS_PER_COPY, random)
         seen = features(cells.cues, prior, picks)
         truth = log_chroma(cells.light).reshape(2, -1)[:, picks].T
-        for view, relative in VIEWS.items():
-            samples[view].append(np.hstack([seen.inputs(relative), truth - seen.origin(relative)]))
+        for name, view in VIEWS.items():
+            samples[name].append(np.hstack([seen.inputs(view), truth - seen.origin(view)]))
     member: Model = {"prior": prior}
-    for view in VIEWS:
-        table = np.concatenate(samples.pop(view))
+    for name in VIEWS:
+        table = np.concatenate(samples.pop(name))
         layers = _train(table[:, :-2], table[:, -2:], steps, random)
-        member |= network.named(view, [array[None] for array in layers])
+        member |= network.named(name, [array[None] for array in layers])
     trials = [_trial(member, Cells.of(descriptions, row)) for row in rows[held_out]]
     return member | {"trials": np.reshape(trials, (-1, 2))}
 
@@ -105,8 +110,7 @@ def _train(
 ) -> network.Layers:
     """A network from raw inputs to a chroma and the log of its own likely miss."""
     mean, centre = inputs.mean(axis=0), targets.mean(axis=0)
-    # Each network is blind to some features, so that their mistakes differ.
-    scale = (random.random(len(mean)) < KEPT) / (inputs.std(axis=0) + np.float32(1e-3))
+    scale = 1 / (inputs.std(axis=0) + 1e-3)
     inputs, targets = np.ascontiguousarray((inputs - mean) * scale), GAIN * (targets - centre)
     layers = network.new_layers([len(mean), *HIDDEN, 3], random)
     adam = network.Adam(layers, steps=steps, rate=0.008, decay=0.2)
@@ -130,12 +134,12 @@ def _answer(model: Model, cells: Cells) -> tuple[np.ndarray, float]:
     """The members' mean lights (y, x, 3), and a doubt that means the same for one or for all."""
     seen = features(cells.cues, model["prior"], slice(None))
     answers = []
-    for view, relative in VIEWS.items():
-        inputs, offset = seen.inputs(relative), np.append(seen.origin(relative), 0)
-        members = zip(*network.layers_of(view, model), strict=True)
+    for name, view in VIEWS.items():
+        inputs, offset = seen.inputs(view), np.append(seen.origin(view), 0)
+        members = zip(*network.layers_of(name, model), strict=True)
         answers.append([network.forward(list(layers), inputs)[-1] + offset for layers in members])
     outputs = np.array(answers, np.float32)  # (view, member, cell, output)
-    discord = GAIN * np.linalg.norm(outputs[0, ..., :2] - outputs[1, ..., :2], axis=-1).mean(axis=0)
+    discord = GAIN * np.sqrt(outputs[..., :2].var(axis=0).sum(axis=-1)).mean(axis=0)
     expected = np.exp(outputs[..., 2].mean(axis=(0, 1)).clip(-5, 5))
     doubt = np.average(expected + discord, weights=np.sqrt(cells.cues[COLOUR].sum(axis=0)).ravel())
     chromas = outputs[..., :2].mean(axis=(0, 1)).clip(-10, 10)
@@ -153,7 +157,7 @@ AUTO_SEVERAL_LIGHTS = LearnedMap(
     family="auto_several_lights",
     version=1,
     summary="A smooth map of several lights, from small networks over a grid of cells.",
-    parameters=(Parameter("steps", 1200, integer(1, 20_000)),),
+    parameters=(Parameter("steps", 1500, integer(1, 20_000)),),
     describe=describe,
     describe_truth=describe_truth,
     fit=Ensemble(lambda params, rows: MEMBERS, _fit_member, _assemble),

@@ -1,10 +1,11 @@
 """An image as a grid of cells, each holding several cues to the colour of its light.
 
 A cue is a weighted mean colour, so a change of light multiplies it. Relit and recoloured copies
-for training can therefore be made from the cells alone. A description is under 120 KB.
+for training can therefore be made from the cells alone. A description is under 170 KB.
 """
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,10 +19,11 @@ from ccdist.core.superpixels import grid_shape
 from ccdist.estimators.parameters import Params
 
 CELLS = 1800
-PIXELS = 16 * CELLS  # of the reduced copy from which the cues are taken
+PIXELS = 120_000  # of the reduced copy; with far fewer, glints and fine shading average out
 LONGEST_SIDE = 96  # cells
-CUES = 9
-COLOUR, EVENED, BRIGHT, WHITEST, EDGES, STRONG_EDGES, HIGHLIGHTS, GREY, GREYEST = range(CUES)
+CUES = 12
+# The cues that are used by name, in the order of `_pixel_cues`.
+COLOUR, EVENED, WHITEST, EDGES, HIGHLIGHTS, GREY, GREYEST = range(7)
 # Each pixel of a picture (..., y, x) and its neighbour, first sideways and then upwards.
 NEIGHBOURS = ((np.s_[..., 1:], np.s_[..., :-1]), (np.s_[..., 1:, :], np.s_[..., :-1, :]))
 FAINT = 1e-16  # stands in for zero as a divisor
@@ -29,7 +31,7 @@ FAINT = 1e-16  # stands in for zero as a divisor
 
 @dataclass(frozen=True)
 class Cells:
-    """`cues` (cue, 3, y, x), each scaled to a peak of 1, and the truth if there is one.
+    """`cues` (cue, 3, y, x) of an image exposed so that white is about 1, and the truth if there is one.
 
     `light` (3, y, x) is the true log light, and `known` (y, x) the share of pixels that have one.
     """
@@ -62,11 +64,9 @@ def describe(frame: Frame, regions: Regions, params: Params) -> Columns:
     image[:, ~small.valid] = 0
     lit = image.any(axis=0)
     if lit.any():
-        image /= np.percentile(image.max(axis=0)[lit], 99)
+        image /= np.percentile(image.max(axis=0)[lit][::5], 99)
         rows, columns = map(_pooling, grid, small.shape)
-        cues = rows @ _pixel_cues(image.clip(0, 4), lit) @ columns.T
-        # Only a cue's share of its own total matters, and this keeps it within float16.
-        cues /= np.maximum(cues.max(axis=(1, 2, 3), keepdims=True), FAINT)
+        cues = np.array([rows @ each for each in _pixel_cues(image.clip(0, 4), lit)]) @ columns.T
         status = Status.OK
     else:
         cues = np.zeros((CUES, 3, *grid))
@@ -104,37 +104,43 @@ def _pooling(cells: int, pixels: int) -> np.ndarray:
     return (np.diff((borders - np.arange(pixels)).clip(0, 1), axis=0) * cells / pixels).astype("f4")
 
 
-def _pixel_cues(image: np.ndarray, lit: np.ndarray) -> np.ndarray:
-    """Weighted colours (cue, 3, y, x) of an `image` (3, y, x) that is black where not `lit`."""
-    brightness = image.mean(axis=0)
-    edges, peaks = _differences(image, lit)
+def _pixel_cues(image: np.ndarray, lit: np.ndarray) -> Iterator[np.ndarray]:
+    """Weighted colours (3, y, x), of an `image` (3, y, x) that is black where not `lit`."""
+    pairs = [(lit[one] & lit[other]).astype(np.float32) for one, other in NEIGHBOURS]
+
+    def differences(values: np.ndarray, *, signed: bool = False) -> np.ndarray:
+        """The summed differences of `values` (..., y, x) from their lit neighbours."""
+        total = np.zeros_like(values)
+        for (one, other), both_lit in zip(NEIGHBOURS, pairs, strict=True):
+            step = values[one] - values[other]
+            step *= both_lit
+            total[one] += step if signed else np.abs(step, out=step)
+            total[other] += np.negative(step, out=step) if signed else step
+        return total
+
+    brightness, edges = image.mean(axis=0), differences(image)
+    contrast, peaks = edges.mean(axis=0), differences(image, signed=True).clip(0, np.inf)
     logs = np.log(image + 1e-3)
-    shading = _differences(logs.mean(axis=0), lit)[0]
-    tinting = np.linalg.norm(_differences(logs - logs.mean(axis=0), lit)[0], axis=0)
+    level = logs.mean(axis=0)
+    tinting = np.sqrt(np.square(differences(logs - level)).sum(axis=0))
     # Where brightness changes and colour does not, the surface tends to be grey.
-    greyness = np.square(shading / (tinting + 0.01))
-    peaks = np.maximum(peaks, 0)
-    weighted = (
-        (image, 1),
-        (image, 1 / np.sqrt(brightness + 1e-3)),
-        (image, np.square(brightness)),
-        (image, np.square(np.square(np.maximum(image.min(axis=0), 1e-3)))),
-        (edges, 1),
-        (edges, np.square(edges.mean(axis=0))),
-        (peaks, peaks.mean(axis=0)),
-        (image, greyness),
-        (image, np.square(greyness)),
-    )
-    return np.array([colour * weight for colour, weight in weighted], np.float32)
+    greyness = np.square(_box(differences(level)) / (_box(tinting) + 0.09))
+    yield image
+    yield image / np.sqrt(brightness + 1e-3)
+    yield image * np.square(np.square(image.min(axis=0).clip(1e-3, np.inf)))
+    yield edges
+    yield peaks * peaks.mean(axis=0)
+    yield image * greyness
+    yield image * np.square(greyness)
+    yield image * np.square(brightness)
+    yield edges * np.square(contrast)
+    yield edges * (greyness / np.sqrt(contrast + 2e-3))
+    yield image * (greyness * brightness)
+    yield image * (greyness.clip(0, 25) / (brightness + 0.01))
 
 
-def _differences(values: np.ndarray, lit: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The summed absolute and signed differences of `values` (..., y, x) from lit neighbours."""
-    absolute, signed = np.zeros_like(values), np.zeros_like(values)
-    for one, other in NEIGHBOURS:
-        step = (values[one] - values[other]) * (lit[one] & lit[other])
-        signed[one] += step
-        signed[other] -= step
-        absolute[one] += np.abs(step, out=step)
-        absolute[other] += step
-    return absolute / 2, signed / 2
+def _box(plane: np.ndarray) -> np.ndarray:
+    """Sums over 3x3 pixels."""
+    padded = np.pad(plane, 1, "edge")
+    rows = padded[:-2] + padded[1:-1] + padded[2:]
+    return rows[:, :-2] + rows[:, 1:-1] + rows[:, 2:]

@@ -1,4 +1,4 @@
-"""Varied copies of a training image's cells: cropped, relit, and with surfaces repainted.
+"""Varied copies of a training image's cells: cropped, mirrored, relit and partly repainted.
 
 How far a copy strays follows the training set, so that no setting depends on the camera.
 """
@@ -11,7 +11,7 @@ import numpy as np
 
 from ccdist.estimators.families.auto_several_lights_cells import Cells
 
-SMALLEST_CROP = 0.5  # of each side
+SMALLEST_CROP = 0.35  # of each side
 SEGMENTS = 10
 MOST_REPAINTED = 0.6  # of the segments
 CELLS_SURVEYED = 1500
@@ -60,13 +60,14 @@ def vary(cells: Cells, usual: Survey, random: np.random.Generator) -> Cells:
 
 
 def _crop(cells: Cells, random: np.random.Generator) -> Cells:
-    """A random part that has some truth and some signal, or else the whole."""
+    """A random part, perhaps mirrored, that has some truth and some signal; or else the whole."""
     spans = []
     for size in cells.known.shape:
         kept = math.ceil(size * random.uniform(SMALLEST_CROP, 1))
         start = random.integers(size - kept + 1)
         spans.append(slice(start, start + kept))
-    part = Cells(*(each[..., *spans] for each in (cells.cues, cells.light, cells.known)))
+    planes, direction = (cells.cues, cells.light, cells.known), random.choice((1, -1))
+    part = Cells(*(each[..., *spans][..., ::direction] for each in planes))
     return part if part.known.any() and part.cues[0].any() else cells
 
 

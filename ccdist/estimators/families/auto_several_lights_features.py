@@ -5,6 +5,7 @@ Pictures here are planar, (..., y, x), and a chroma is the log-chroma of `estima
 
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,26 +15,39 @@ SIGMAS = (1.5, 4, 10)  # cells
 ANCHOR_WIDTHS = (0.08, 0.2)
 EDGE_HEIGHTS = (0.015, 0.04, 0.1)  # steps in chroma well above these are paint, not light
 QUANTILES = (0.05, 0.25, 0.5, 0.75, 0.95)
+SHARP = [cue.EDGES, cue.HIGHLIGHTS, cue.GREYEST]  # cues that are also given without any blur
+TELLING = [cue.COLOUR, cue.EDGES, cue.GREY, cue.CUES, -2]  # cues whose local strength is given
+
+
+class View(NamedTuple):
+    """What a network sees: the whole image or a cell's surroundings, as it is or `relative`."""
+
+    wide: bool
+    relative: bool
 
 
 @dataclass(frozen=True)
 class Features:
-    """For n cells: `chromas` (2, k, n) and `others` (m, n). `anchor` (2,) is a first guess."""
+    """For n cells, chromas (2, k, n) and other features (m, n), from `near` them and from `far`.
 
-    chromas: np.ndarray
-    others: np.ndarray
+    `anchor` (2,) is a first guess at the image's light.
+    """
+
+    near: tuple[np.ndarray, np.ndarray]
+    far: tuple[np.ndarray, np.ndarray]
     anchor: np.ndarray
 
-    def origin(self, relative: bool) -> np.ndarray:
+    def origin(self, view: View) -> np.ndarray:
         """The chroma from which inputs and answers are measured."""
-        return self.anchor * relative
+        return self.anchor * view.relative
 
-    def inputs(self, relative: bool) -> np.ndarray:
+    def inputs(self, view: View) -> np.ndarray:
         """float32 (n, feature)."""
-        count = self.others.shape[1]
-        chromas = (self.chromas - self.origin(relative)[:, None, None]).reshape(-1, count)
-        anchor = np.broadcast_to(self.anchor[:, None], (2, count))
-        return np.concatenate([chromas, self.others, anchor], dtype=np.float32).T
+        count, origin = self.near[1].shape[1], self.origin(view)
+        parts = [np.broadcast_to(origin[:, None], (2, count))]
+        for chromas, others in (self.near, self.far) if view.wide else (self.near,):
+            parts += [(chromas - origin[:, None, None]).reshape(-1, count), others]
+        return np.concatenate(parts, dtype=np.float32).T
 
 
 def light_prior(lights: np.ndarray) -> np.ndarray:
@@ -60,23 +74,28 @@ def features(cues: np.ndarray, prior: np.ndarray, picks: np.ndarray | slice) -> 
     means = _means(cues)[..., None]
     cues = cues.swapaxes(0, 1)
     # Where a cue is absent, its mean over the image takes over.
-    blurred = np.stack([at(_blur(cues, sigma)) for sigma in SIGMAS], axis=1) + 1e-3 * means[:, None]
-    sharp = [cue.EDGES, cue.HIGHLIGHTS, cue.GREYEST]
-    fields = [own, *(_integrate(own, lit, step) + anchor[:, None, None] for step in EDGE_HEIGHTS)]
+    small, medium, large = (at(_blur(cues, sigma)) + 1e-3 * means for sigma in SIGMAS)
+    level = np.log(colour[1] / colour[1].mean() + 0.02)
+    texture = np.log(cues[1, cue.EDGES] / means[1, cue.EDGES] + 0.01)
+    near = np.concatenate([at(own)[:, None], _chroma(small), _chroma(medium)], axis=1)
+
+    fields = [_integrate(own, lit, step) + anchor[:, None, None] for step in EDGE_HEIGHTS]
+    weights = np.sqrt(colour[1]) * lit
     ranks, quantiles = zip(
-        *(_order(field, prior[2], np.sqrt(colour[1]) * lit) for field in fields[:2]), strict=True
+        *(_order(each, prior[2], weights) for each in (own, fields[0])), strict=True
     )
-    local = [
-        _chroma(blurred).reshape(2, -1, blurred.shape[-1]),
-        _chroma(at(cues[:, sharp]) + 1e-3 * means[:, sharp]),
-        at(np.stack(fields, axis=1)),
-    ]
     overall = np.concatenate([_chroma(means[..., 0]), _sides(cues, means), *quantiles], axis=1)
-    chromas = np.concatenate([*local, overall[..., None].repeat(blurred.shape[-1], -1)], axis=1)
-    telling = [cue.COLOUR, cue.EDGES, cue.GREY, cue.CUES, -2]
-    support = np.log(blurred[1, :2][:, telling] / means[1, telling]).reshape(2 * len(telling), -1)
-    setting = np.array([*ranks, *_setting(colour[1], cues[1, cue.EDGES])], np.float32)
-    return Features(chromas, np.concatenate([support, at(setting)]), anchor)
+    far = [
+        _chroma(large),
+        _chroma(at(cues[:, SHARP]) + 1e-3 * means[:, SHARP]),
+        at(np.stack(fields, axis=1)),
+        overall[..., None].repeat(near.shape[-1], axis=-1),
+    ]
+    support = [np.log(each[1, TELLING] / means[1, TELLING]) for each in (small, medium)]
+    setting = np.concatenate([*support, at(np.array([*ranks, *_setting(level)]))])
+    return Features(
+        (near, at(np.array([level, texture]))), (np.concatenate(far, axis=1), setting), anchor
+    )
 
 
 def log_chroma(logs: np.ndarray) -> np.ndarray:
@@ -131,12 +150,10 @@ def _order(
     return ranks.reshape(weights.shape), flat @ nearness.T / nearness.sum(axis=1)
 
 
-def _setting(brightness: np.ndarray, edges: np.ndarray) -> list[np.ndarray]:
-    """Planes that say where a cell is, how bright it is, and which way its shading runs."""
-    down, across = np.meshgrid(*map(_centres, brightness.shape), indexing="ij")
-    level = np.log(brightness / brightness.mean() + 0.02)
-    planes = [down, across, np.abs(across - 0.5), level]
-    planes.append(np.log(edges / (edges.mean() + 1e-12) + 0.01))
+def _setting(level: np.ndarray) -> list[np.ndarray]:
+    """Planes that say where a cell is, and which way the log brightness `level` runs there."""
+    down, across = np.meshgrid(*map(_centres, level.shape), indexing="ij")
+    planes = [down, across, np.abs(across - 0.5)]
     for sigma in (0.7, 2, 5):
         smooth = _blur(level, sigma)
         slopes = np.zeros((2, *level.shape), np.float32)
@@ -153,7 +170,7 @@ def _centres(size: int) -> np.ndarray:
 
 
 def _blur(planes: np.ndarray, sigma: float) -> np.ndarray:
-    """A Gaussian blur with nothing assumed beyond the border. At this size, matrices are fastest."""
+    """A Gaussian blur that stops at the border. At this size, matrices are fastest."""
     height, width = planes.shape[-2:]
     return _gaussian(height, sigma) @ planes @ _gaussian(width, sigma).T
 
