@@ -12,7 +12,7 @@ RELAXED. Colours with a channel under 2% of its peak are left out.
 `prior`: the 128 candidates are training lights (`empirical`, default) or fill their hull evenly
 (`uniform`, the papers' form).
 `coverage`: each edge of the gamut moves inward until it bounds this percentage of the training
-regions. It is tuned among 85, 92 and 99; 100 is the papers' plain hull, which real pixels
+regions. It is tuned among 90, 94 and 99; 100 is the papers' plain hull, which real pixels
 make too wide to rule much out.
 
 Images are reduced to 512 pixels a side. A description holds at most 512 vertices (4 KB).
@@ -142,12 +142,12 @@ def _measure_excess(
 
 GAMUT_2D = Learned(
     family="gamut_2d",
-    version=2,
+    version=3,
     summary="The average of the plausible lights under which the chromaticities are known ones.",
     parameters=(
         Parameter("selection", "mean", one_of(*_SELECTIONS)),
         PRIOR,
-        Parameter("coverage", 92, number(50, 100), candidates=(85, 92, 99)),
+        Parameter("coverage", 94, number(50, 100), candidates=(90, 94, 99)),
     ),
     describe=_describe,
     fit=_fit,
