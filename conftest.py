@@ -21,3 +21,12 @@ def real_data():
     if not folder:
         pytest.skip("CCDIST_TEST_DATA is not set")
     return Path(folder).resolve()
+
+
+@pytest.fixture(scope="session")
+def client():
+    """A real Dask cluster of two worker processes on loopback, shared by the tests."""
+    from ccdist.pipeline.cluster import local_client
+
+    with local_client(2) as connected:
+        yield connected

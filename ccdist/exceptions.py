@@ -15,12 +15,15 @@ class InputError(CcdistError, ValueError):
 class DamagedError(CcdistError):
     """A stored object is incomplete or fails its checksum."""
 
-    def __init__(self, name: str, message: str) -> None:
-        super().__init__(name, message)
-        self.name = name
+    def __init__(self, store: str, name: str, cause: str) -> None:
+        super().__init__(store, name, cause)
+        self.store, self.name, self.cause = store, name, cause
 
     def __str__(self) -> str:
-        return str(self.args[1])
+        return (
+            f"{self.store}: {self.name} is damaged ({self.cause}). "
+            "Run `ccdist store verify` on that store, then run it again."
+        )
 
 
 def suggest(given: str, known: Iterable[str]) -> str:

@@ -5,11 +5,12 @@ import logging
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from importlib.machinery import ModuleSpec
+from multiprocessing import resource_tracker
 
 import dask
-from distributed import Client, LocalCluster
+from distributed import Client, LocalCluster, Nanny, Status
 
 from ccdist.exceptions import InputError
 
@@ -65,8 +66,11 @@ def _process_left_as_found() -> Iterator[None]:
     """
     main = sys.modules["__main__"]
     spec, main.__spec__ = getattr(main, "__spec__", None), ModuleSpec("__main__", None)
-    edited = dask.config.get("distributed.nanny.pre-spawn-environ")
+    edited = [*dask.config.get("distributed.nanny.pre-spawn-environ"), "PYTHONWARNINGS"]
     before = {name: os.environ[name] for name in edited if name in os.environ}
+    # A killed worker leaves Blosc's lock to Python's tracker, which removes it and would warn.
+    os.environ["PYTHONWARNINGS"] = f"{before.get('PYTHONWARNINGS', '')},ignore:resource_tracker"
+    resource_tracker.ensure_running()
     try:
         yield
     finally:
@@ -79,13 +83,13 @@ def _process_left_as_found() -> Iterator[None]:
 def _stop_workers(cluster: LocalCluster) -> None:
     """Kill them at once: a task cut short harms nothing, and a polite stop waits for it."""
 
-    async def stop() -> None:
-        nannies = list(cluster.workers.values())
-        closing = asyncio.gather(*(nanny.close() for nanny in nannies), return_exceptions=True)
-        await asyncio.sleep(0)  # the nannies now know not to restart their workers
-        for nanny in nannies:
-            with suppress(AttributeError, ProcessLookupError, TypeError):
-                await nanny.process.process.kill()
-        await closing
+    async def stop(nanny: Nanny) -> None:
+        if nanny.status == Status.running and nanny.process and nanny.process.is_alive():
+            nanny.status = Status.closing_gracefully  # so it closes instead of restarting
+            await nanny.process.process.kill()
+            await nanny.finished()
 
-    cluster.sync(stop)
+    async def stop_all() -> None:
+        await asyncio.gather(*map(stop, cluster.workers.values()), return_exceptions=True)
+
+    cluster.sync(stop_all)

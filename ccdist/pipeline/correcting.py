@@ -19,7 +19,7 @@ from ccdist.pipeline.batching import batches
 from ccdist.pipeline.executor import Executor, Step, Task
 from ccdist.pipeline.gallery import Lighting
 from ccdist.pipeline.measuring import IMAGES_PER_TASK, PIXELS_PER_TASK
-from ccdist.pipeline.observer import Observer
+from ccdist.pipeline.observer import Observer, counted
 from ccdist.pipeline.published import Published
 from ccdist.store.objects import Receipt
 
@@ -83,7 +83,9 @@ def correct(
     total = len(roster.readable)
     executor = Executor(published.store, observer or Observer(), client, workers, scheduler)
     with executor, storage_errors():
-        executor.run(Step("correct", f"Correct {total:,} images.", total, tasks), written.append)
+        executor.run(
+            Step("correct", f"Correct {counted(total, 'image')}.", total, tasks), written.append
+        )
     paths = {receipt["image"]: receipt["path"] for receipt in written}
     known = published.commit.failures
     return Corrected(

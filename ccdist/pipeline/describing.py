@@ -22,6 +22,7 @@ from ccdist.pipeline.measures import (
     as_table,
 )
 from ccdist.pipeline.measuring import measure_tasks
+from ccdist.pipeline.observer import counted
 from ccdist.pipeline.plan import Plan
 from ccdist.pipeline.roster import name_keys
 from ccdist.store.objects import Receipt, Store
@@ -52,7 +53,7 @@ def describe_step(plan: Plan) -> Step:
     size = sum(len(rows) * _stored_bytes(plan, each) for rows, some in work for each in some)
     return Step(
         "describe",
-        f"Describe {images:,} images for {len(labels):,} estimators.",
+        f"Describe {counted(images, 'image')} for {counted(len(labels), 'estimator')}.",
         images,
         tasks,
         size,
@@ -78,7 +79,7 @@ def adopt_step(plan: Plan) -> Step:
                 yield Task(partial(adopt, plan.store, table, names, *place), len(some))
 
     total = sum(len(rows) for *_, rows in work)
-    return Step("import", f"File {total:,} imported estimates.", total, tasks)
+    return Step("import", f"File {counted(total, 'imported estimate')}.", total, tasks)
 
 
 def adopt(

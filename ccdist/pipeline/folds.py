@@ -52,7 +52,7 @@ def assign_folds(
         names = sorted(set(official) - {""})
         known = np.where(official == "", [earlier.get(each, "") for each in roster.image], official)
         folds = _deal(known, groups, labelled, names)[duplicates]
-        return folds, f"the dataset's own {len(names)} folds"
+        return folds, f"{len(names)} folds, from the dataset's layout or manifest"
     if scheme == "official":
         raise InputError(
             "--folds official: the dataset has no folds. "
@@ -61,7 +61,8 @@ def assign_folds(
     names = [str(number + 1) for number in range(min(int(scheme or DEFAULT_FOLDS), len(roster)))]
     known = np.array([earlier.get(image, "") for image in roster.image], object)
     # Scenes that a new image has linked must now share one fold.
-    return _deal(known, groups, labelled, names)[groups], f"{len(names)} folds, grouped by scene"
+    folds = _deal(known, groups, labelled, names)[groups]
+    return folds, f"{len(names)} folds{', grouped by scene' if columns['scene'].any() else ''}"
 
 
 def _deal(

@@ -12,6 +12,7 @@ from ccdist.core.keys import digest
 from ccdist.core.status import Status
 from ccdist.pipeline.coordinates import row_coordinates
 from ccdist.pipeline.executor import Step, Task
+from ccdist.pipeline.observer import counted
 from ccdist.pipeline.plan import Plan
 from ccdist.pipeline.scoring import select_scores
 from ccdist.store.objects import Receipt, Store
@@ -94,7 +95,7 @@ def gather(
             )
             yield Task(partial(fill, plan.store, name, variables, paints, chunk), stop - start)
 
-    summary = f"Publish {len(plan.estimators):,} estimators on {total:,} {level}s."
+    summary = f"Publish {counted(len(plan.estimators), 'estimator')} on {counted(total, level)}."
     plan.executor.run(Step("publish", summary, total, tasks))
     return finish_snapshot(plan.store, name, key)["name"]
 

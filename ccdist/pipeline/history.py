@@ -3,6 +3,7 @@
 from itertools import pairwise
 
 from ccdist.datasets.checks import some
+from ccdist.pipeline.observer import counted
 from ccdist.pipeline.remembering import differences
 from ccdist.pipeline.settings import Settings
 from ccdist.store.commits import Commit, commit_numbers, find_commit, load_commit
@@ -18,7 +19,7 @@ def history(store: Store) -> list[str]:
 
 def _line(before: Commit | None, commit: Commit) -> str:
     labels = commit.settings["estimators"]
-    phrases = [f"{commit.images:,} images", f"{len(labels):,} estimators"]
+    phrases = [f"{counted(commit.images, 'image')}", f"{counted(len(labels), 'estimator')}"]
     phrases += [f"{len(commit.failures):,} failed"] if commit.failures else []
     if before:
         earlier = before.settings["estimators"]

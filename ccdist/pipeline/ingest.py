@@ -16,6 +16,7 @@ from ccdist.exceptions import CcdistError, InputError
 from ccdist.locations import is_remote
 from ccdist.pipeline.batching import batches
 from ccdist.pipeline.executor import Executor, Step, Task
+from ccdist.pipeline.observer import counted
 from ccdist.store.objects import Receipt, Store
 from ccdist.store.stacks import StackWriter
 
@@ -67,7 +68,7 @@ def ingest_step(executor: Executor, dataset: str, entries: Sequence[Entry], copy
         for batch in batches(np.maximum(sizes / BYTES_PER_TASK, 1 / FILES_PER_TASK), executor):
             yield task([entries[number] for number in batch])
 
-    return Step("ingest", f"Ingest {len(entries):,} images.", len(entries), tasks)
+    return Step("ingest", f"Ingest {counted(len(entries), 'image')}.", len(entries), tasks)
 
 
 def ingest(store: Store, dataset: str, entries: Sequence[Entry], copy: bool) -> list[Receipt]:

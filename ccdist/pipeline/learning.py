@@ -18,6 +18,7 @@ from ccdist.pipeline.executor import Step, Task
 from ccdist.pipeline.lending import StoredModel
 from ccdist.pipeline.measures import DescribeAndPredict, Paint
 from ccdist.pipeline.measuring import REGIONS_PER_TASK, measure_tasks
+from ccdist.pipeline.observer import counted
 from ccdist.pipeline.plan import Plan
 from ccdist.store.parts import Selection, write_fault
 from ccdist.store.schema import Level
@@ -119,7 +120,9 @@ def _fit_steps(plan: Plan, needs: dict[str, Need]) -> Iterator[Step]:
 
     single, joined = ([key for key in needs if bool(members[key]) == split] for split in (0, 1))
     size = MODEL_BYTES * len(needs)
-    yield Step("fit", f"Fit {len(needs):,} models.", len(pieces) + len(single), tasks, size)
+    yield Step(
+        "fit", f"Fit {counted(len(needs), 'model')}.", len(pieces) + len(single), tasks, size
+    )
     yield Step("assemble", "", len(joined), lambda: map(whole, joined))
 
 
@@ -169,7 +172,7 @@ def _predict_step(plan: Plan, needs: dict[str, Need]) -> Step:
             yield from _predict_tasks(plan, product, need)
 
     total = sum(map(len, painted.values())) + sum(len(need.rows) for need in others.values())
-    return Step("predict", f"Make {total:,} predictions.", total, tasks)
+    return Step("predict", f"Make {counted(total, 'prediction')}.", total, tasks)
 
 
 def _predict_tasks(plan: Plan, product: str, need: Need) -> Iterator[Task]:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from ccdist.estimators.applying import UNFITTED
 from ccdist.estimators.estimator import Estimator
 from ccdist.estimators.training import Fitted
-from ccdist.exceptions import DamagedError, InputError, suggest
+from ccdist.exceptions import InputError, suggest
 from ccdist.locations import absolute
 from ccdist.pipeline.settings import split_commit
 from ccdist.store.commits import Commit, find_commit
@@ -18,22 +18,14 @@ from ccdist.store.tables import read_table
 
 
 class StoredModel(NamedTuple):
-    """Where a model lies. One that is `lent` cannot be refitted by the run that uses it."""
-
     store: Store
     name: str
-    lent: bool = False
 
 
 def load_model(model: StoredModel | None) -> Fitted:
     if model is None:
         return UNFITTED
-    try:
-        arrays, receipt = read_table(model.store, model.name)
-    except DamagedError as error:
-        if not model.lent:
-            raise
-        raise InputError(f"The models cannot be used. {error}") from error
+    arrays, receipt = read_table(model.store, model.name)
     return Fitted(arrays if receipt["learned"] else None, receipt["tuned"])
 
 
@@ -60,7 +52,7 @@ class Loan:
                 f"{self.store.location} has no model for {estimator.label} that this version can "
                 f"use. Train one: ccdist run {self.store.location} -e {estimator.label}"
             )
-        return StoredModel(self.store, levels.get(level, levels["image"]), lent=True)
+        return StoredModel(self.store, levels.get(level, levels["image"]))
 
 
 @dataclass(frozen=True)

@@ -19,3 +19,12 @@ class Observer:
 
     def progress(self, amount: int) -> None:
         """That many more units of the current step are done."""
+
+
+def counted(count: int, noun: str) -> str:
+    """A number with its noun.
+
+    >>> counted(1, "image"), counted(1200, "image")
+    ('1 image', '1,200 images')
+    """
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -57,18 +57,16 @@ class Plan:
         names = [*self.store.names("parts"), *self.store.names("models")]
         for receipt in self.store.receipts(names):
             if with_faults or "fault" not in receipt:
-                self._register(receipt)
+                self.collect(receipt, fresh=False)
 
-    def collect(self, receipt: Receipt) -> None:
-        """Take in what a task has just made."""
-        self._register(receipt)
-        self.index.used.add(receipt["name"])
-
-    def _register(self, receipt: Receipt) -> None:
+    def collect(self, receipt: Receipt, *, fresh: bool = True) -> None:
+        """Take in a finished object. One that this run has made is in use."""
         if receipt["name"].startswith("models/"):
             self.models[receipt["key"]] = receipt
-        else:
-            self.index.add(receipt)
+            return
+        self.index.add(receipt)
+        if fresh:
+            self.index.used.add(receipt["name"])
 
     @cached_property
     def segmentation(self) -> str:

@@ -7,7 +7,7 @@ from ccdist.pipeline.describing import adopt_step, describe_step
 from ccdist.pipeline.executor import Executor, Step
 from ccdist.pipeline.ingest import decode, ingest_step, known_records, unseen
 from ccdist.pipeline.learning import learn_steps
-from ccdist.pipeline.observer import Observer
+from ccdist.pipeline.observer import Observer, counted
 from ccdist.pipeline.planning import fingerprint, make_plan
 from ccdist.pipeline.run import announce_changes, is_current
 from ccdist.pipeline.scoring import score_step
@@ -41,7 +41,12 @@ def preview(request: Request, observer: Observer) -> list[str]:
         adopt_step(plan),
         *learn_steps(plan),
         score_step(plan),
-        Step("publish", f"Publish {estimators:,} estimators on {images:,} images.", 1, list),
+        Step(
+            "publish",
+            f"Publish {counted(estimators, 'estimator')} on {counted(images, 'image')}.",
+            1,
+            list,
+        ),
     ]
     pixels = _decoded_size(str(settings.dataset), new) if new and settings.copy_pixels else 0
     size = pixels + snapshots + sum(step.size for step in steps)

@@ -162,7 +162,8 @@ class Run:
 
     def _repair(self, error: DamagedError) -> None:
         """Withdraw a damaged object, so that the next pass makes it again."""
-        if error.name in self._repaired or error.name.startswith("tables/"):
+        derived = error.store == self.store.location and not error.name.startswith("tables/")
+        if error.name in self._repaired or not derived:
             raise error
         self._repaired.add(error.name)
         self.store.retire(error.name)

@@ -11,6 +11,7 @@ from ccdist.pipeline.cohorts import Teacher
 from ccdist.pipeline.executor import Step, Task
 from ccdist.pipeline.measures import ScoreMaps
 from ccdist.pipeline.measuring import measure_tasks
+from ccdist.pipeline.observer import counted
 from ccdist.pipeline.plan import Plan
 from ccdist.store.parts import Selection
 
@@ -38,7 +39,9 @@ def score_step(plan: Plan) -> Step:
             yield from measure_tasks(plan, rows, [score], partial(given, teacher, some))
 
     total = sum(len(rows) for _, rows, _ in work)
-    return Step("score maps", f"Score {total:,} images against their truth maps.", total, tasks)
+    return Step(
+        "score maps", f"Score {counted(total, 'image')} against their truth maps.", total, tasks
+    )
 
 
 def select_scores(plan: Plan, rows: np.ndarray) -> Selection:

@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 import zarr
+from google_crc32c import value as crc32c
 from zarr.codecs import BloscCodec, Crc32cCodec
 from zarr.core.buffer import Buffer
 from zarr.storage import ObjectStore
@@ -18,6 +19,7 @@ from ccdist.store.objects import Store, object_of
 
 CHUNK_BYTES = 4 << 20
 OFFSETS = ".offsets"
+CRC_RESIDUE = 0x48674BC7  # the CRC-32C of any bytes that end in their own CRC-32C
 
 
 class StrictChunks(ObjectStore):
@@ -39,16 +41,13 @@ class StrictChunks(ObjectStore):
 
     async def get(self, key: str, *args: Any, **kwargs: Any) -> Buffer | None:
         found = await super().get(key, *args, **kwargs)
-        if found is None and self.read_only and key.split("/")[3:4] == ["c"]:
-            raise damage(self.location, object_of(key), f"{key} is missing")
+        if self.read_only and key.split("/")[3:4] == ["c"]:
+            if found is None:
+                raise DamagedError(self.location, object_of(key), f"{key} is missing")
+            # Snapshots are read lazily, where Zarr's own error would name neither file nor fix.
+            if key.startswith("snapshots/") and crc32c(found.as_numpy_array()) != CRC_RESIDUE:
+                raise DamagedError(self.location, object_of(key), f"{key} fails its checksum")
         return found
-
-
-def damage(location: str, name: str, cause: object) -> DamagedError:
-    return DamagedError(
-        name,
-        f"{location}: {name} is damaged ({cause}). Run `ccdist store verify`, then run again.",
-    )
 
 
 @contextmanager
@@ -57,7 +56,7 @@ def checked(store: Store, name: str) -> Iterator[None]:
     try:
         yield
     except (ValueError, KeyError, TypeError, FileNotFoundError) as cause:
-        raise damage(store.location, name, cause) from cause
+        raise DamagedError(store.location, name, str(cause)) from cause
 
 
 def create_array(

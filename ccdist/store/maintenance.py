@@ -53,7 +53,7 @@ def _fault(store: Store, name: str) -> str | None:
                 for block in product(*map(range, array.cdata_shape)) if array.size else ():
                     array.get_block_selection(block)
     except DamagedError as error:
-        return str(error.__cause__ or "a chunk is missing")
+        return error.cause
     return None
 
 

@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from ccdist.core.columns import Columns
-from ccdist.store.arrays import damage, read_arrays, write_arrays
+from ccdist.exceptions import DamagedError
+from ccdist.store.arrays import read_arrays, write_arrays
 from ccdist.store.objects import Kind, Receipt, Store
 
 
@@ -16,5 +17,5 @@ def write_table(store: Store, kind: Kind, table: Mapping[str, Any], **facts: Any
 def read_table(store: Store, name: str) -> tuple[Columns, Receipt]:
     receipts = store.receipts([name])
     if not receipts:
-        raise damage(store.location, name, "its receipt is missing")
+        raise DamagedError(store.location, name, "its receipt is missing")
     return read_arrays(store, name, receipts[0]["arrays"]), receipts[0]
