@@ -135,14 +135,18 @@ def _answer(model: Model, cells: Cells) -> tuple[np.ndarray, float]:
     seen = features(cells.cues, model["prior"], slice(None))
     answers = []
     for name, view in VIEWS.items():
-        inputs, offset = seen.inputs(view), np.append(seen.origin(view), 0)
+        inputs, offset = seen.inputs(view), np.pad(seen.origin(view), (0, 1))
         members = zip(*network.layers_of(name, model), strict=True)
         answers.append([network.forward(list(layers), inputs)[-1] + offset for layers in members])
-    outputs = np.array(answers, np.float32)  # (view, member, cell, output)
-    discord = GAIN * np.sqrt(outputs[..., :2].var(axis=0).sum(axis=-1)).mean(axis=0)
-    expected = np.exp(outputs[..., 2].mean(axis=(0, 1)).clip(-5, 5))
-    doubt = np.average(expected + discord, weights=np.sqrt(cells.cues[COLOUR].sum(axis=0)).ravel())
+    outputs = np.array(answers)  # (view, member, cell, output)
     chromas = outputs[..., :2].mean(axis=(0, 1)).clip(-10, 10)
+    weights = np.sqrt(cells.cues[COLOUR].sum(axis=0)).ravel()
+    # Errors grow with the networks' own forecast, their discord, and the contrast of the lights.
+    forecast = np.exp(outputs[..., 2].mean(axis=(0, 1)).clip(-5, 5))
+    variances = outputs.var(axis=0)
+    discord = np.sqrt(variances[..., 0] + variances[..., 1]).mean(axis=0)
+    contrast = np.linalg.norm(chromas - np.average(chromas, 0, weights), axis=-1)
+    doubt = np.average(forecast + GAIN * (discord + contrast / 2), weights=weights)
     return to_rgb(chromas).reshape(*cells.known.shape, 3), float(doubt)
 
 
