@@ -60,7 +60,7 @@ class Frame:
                 f"The image has shape {pixels.shape} and its mask {np.shape(exclude)}. "
                 "Give an RGB image (y, x, 3), and a mask (y, x) or none."
             )
-        self.pixels, self.preprocessing, self.exclude = pixels, preprocessing, exclude
+        self.pixels, self.preprocessing, self._exclude = pixels, preprocessing, exclude
         self.shape: tuple[int, int] = pixels.shape[:2]
         self._reductions: dict[int, Frame] = {}
 
@@ -105,7 +105,8 @@ class Frame:
         white = self.preprocessing.white_level
         brightest = self._marks.peaks if white is None else np.full(3, float(white))
         light = np.ldexp(self._to_light(brightest), -self._exponent)
-        return float((light * self.preprocessing.gains).max())
+        scale = (light * self.preprocessing.gains).max()
+        return float(np.float32(min(scale, 1e38)))  # rounded as `linear` is
 
     def reduced(self, max_size: int) -> "Frame":
         """A frame whose longer side is at most `max_size`, by area averages in linear light.
@@ -158,7 +159,7 @@ class Frame:
 
     @cached_property
     def _marks(self) -> _Marks:
-        return self._mark(self.exclude, self.preprocessing.exclude_zeros)
+        return self._mark(self._exclude, self.preprocessing.exclude_zeros)
 
     @cached_property
     def _visible(self) -> _Marks:
@@ -216,11 +217,11 @@ class Frame:
         shape = [max(1, round(side * max_size / max(self.shape))) for side in self.shape]
         means, empty = np.zeros((*shape, 3), np.float32), np.ones(shape, bool)
         rows, levels, _ = self.source
-        sums = np.empty((4, self.shape[1]))
+        scratch = np.empty((4, self.shape[1]), np.float32)
 
         def fill_from(usable: np.ndarray) -> np.ndarray:
             """Average into the pixels that are still empty, and return those that remain so."""
-            _kernels().average(rows, levels, usable, sums, means, empty)
+            _kernels().average(rows, levels, usable, scratch, means, empty)
             return empty.copy()
 
         invalid = fill_from(self.valid)

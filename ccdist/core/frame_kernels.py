@@ -6,7 +6,7 @@ pixels exactly. `nearest` gives, for each of the `holes`, the (y, x) that stands
 
 import numpy as np
 
-from ccdist.core.lanes import LANES, equal_bytes, kernel, kernel_part
+from ccdist.core.lanes import LANES, equal_bytes, kernel, kernel_part, prefetch
 
 
 @kernel_part
@@ -154,6 +154,9 @@ def decode_tile(
     for line in range(planes.shape[1]):
         y = min(max(top + line, 0), len(rows) - 1)
         row = rows[y, 3 * first :]
+        # A tile's rows are too short for the processor to fetch ahead by itself.
+        for x in range(0, 3 * (last - first), 64 // rows.itemsize):
+            prefetch(row, 3 * rows.shape[1] + x)
         reds, greens, blues = (
             planes[0, line, start:],
             planes[1, line, start:],
@@ -179,15 +182,18 @@ def decode_tile(
 
 @kernel
 def average(
-    rows: np.ndarray, levels: np.ndarray, usable: np.ndarray, sums: np.ndarray,
+    rows: np.ndarray, levels: np.ndarray, usable: np.ndarray, scratch: np.ndarray,
     means: np.ndarray, empty: np.ndarray,
 ) -> None:  # fmt: skip
     """Give each `empty` cell of `means` (y, x, 3) the area average of its `usable` pixels, if any.
 
-    Overlaps are whole numbers and `sums` (4, x) is float64, so a flat image stays exactly flat.
+    Columns keep running means in float32 `scratch` (4, x), so a flat area stays exactly flat.
+    Positions are multiplied by the other grid's size, which makes every overlap a whole number.
     """
     black, white, red, green, blue = levels[0], levels[1], levels[2], levels[3], levels[4]
     (height, width), (new_height, new_width) = usable.shape, empty.shape
+    reds, greens, blues, weights = scratch[0], scratch[1], scratch[2], scratch[3]
+    nothing = np.float32(0)
     for cell_y in range(new_height):
         first, last = 0, new_width
         while first < last and not empty[cell_y, first]:
@@ -195,32 +201,31 @@ def average(
         while first < last and not empty[cell_y, last - 1]:
             last -= 1
         left, right = first * width // new_width, -(-last * width // new_width)
-        reds, greens, blues, weights = sums[0], sums[1], sums[2], sums[3]
         for x in range(right - left):
             reds[x] = greens[x] = blues[x] = weights[x] = 0
 
         top, bottom = cell_y * height, (cell_y + 1) * height
         for y in range(top // new_height, -(-bottom // new_height)):
-            overlap = float(min((y + 1) * new_height, bottom) - max(y * new_height, top))
+            tall = np.float32(min((y + 1) * new_height, bottom) - max(y * new_height, top))
             row, use = rows[y, 3 * left :], usable[y, left:right]
             for x in range(len(use) if _any(use) else 0):
-                weight = overlap if use[x] else 0.0
-                reds[x] += weight * _light(row[3 * x], black, white, red)
-                greens[x] += weight * _light(row[3 * x + 1], black, white, green)
-                blues[x] += weight * _light(row[3 * x + 2], black, white, blue)
+                weight = tall if use[x] else nothing
                 weights[x] += weight
+                share = weight / max(weights[x], tall)
+                reds[x] += share * (_light(row[3 * x], black, white, red) - reds[x])
+                greens[x] += share * (_light(row[3 * x + 1], black, white, green) - greens[x])
+                blues[x] += share * (_light(row[3 * x + 2], black, white, blue) - blues[x])
 
         x = left
         for cell_x in range(first, last):
             r = g = b = area = 0.0
             at, end = cell_x * width, (cell_x + 1) * width
             while at < end:
-                edge = (x + 1) * new_width
-                overlap, i = float(min(edge, end) - at), np.uintp(x - left)
-                r, g, b = r + overlap * reds[i], g + overlap * greens[i], b + overlap * blues[i]
-                area += overlap * weights[i]
-                at, x = edge, x + (edge <= end)
+                edge, i = (x + 1) * new_width, np.uintp(x - left)
+                part = np.float64(min(edge, end) - at) * weights[i]
+                r, g, b = r + part * reds[i], g + part * greens[i], b + part * blues[i]
+                at, x, area = edge, x + (edge <= end), area + part
             if area and empty[cell_y, cell_x]:
                 empty[cell_y, cell_x] = False
-                mean, share = means[cell_y, cell_x], 1 / area
-                mean[0], mean[1], mean[2] = r * share, g * share, b * share
+                mean, inverse = means[cell_y, cell_x], 1 / area
+                mean[0], mean[1], mean[2] = r * inverse, g * inverse, b * inverse

@@ -111,11 +111,10 @@ def _lanewise(emit: Any, name: Any = None) -> Any:
     return _teach(name or emit, broadcast, signature_for, pattern)
 
 
-def _call(builder: Any, name: str, *vectors: Any, result: Any = None, fastmath: Any = ()) -> Any:
-    kind = ir.FunctionType(result or vectors[0].type, [vector.type for vector in vectors])
-    name = f"llvm.{name}.v{vectors[0].type.count}f32"
-    function = cgutils.get_or_insert_function(builder.module, kind, name)
-    return builder.call(function, vectors, fastmath=fastmath)
+def _call(builder: Any, name: str, result: Any, *arguments: Any, fastmath: Any = ()) -> Any:
+    kind = ir.FunctionType(result, [argument.type for argument in arguments])
+    function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}")
+    return builder.call(function, arguments, fastmath=fastmath)
 
 
 def _pointer(builder: Any, array: Any, position: Any, vector: Any) -> Any:
@@ -171,12 +170,12 @@ def block_of(builder: Any, value: Any) -> Any:
 @_lanewise
 def fma(builder: Any, a: Any, b: Any, c: Any) -> Any:
     """a * b + c."""
-    return _call(builder, "fmuladd", a, b, c)
+    return _call(builder, f"fmuladd.v{a.type.count}f32", a.type, a, b, c)
 
 
 @_lanewise
 def sqrt(builder: Any, values: Any) -> Any:
-    return _call(builder, "sqrt", values)
+    return _call(builder, f"sqrt.v{values.type.count}f32", values.type, values)
 
 
 @_lanewise
@@ -186,7 +185,7 @@ def maximum(builder: Any, a: Any, b: Any) -> Any:
 
 @_lanewise
 def nearest_integer(builder: Any, values: Any) -> Any:
-    return _call(builder, "rint", values)
+    return _call(builder, f"rint.v{values.type.count}f32", values.type, values)
 
 
 @_operation(_ROW, _ROW)
@@ -226,7 +225,7 @@ def lane(builder: Any, values: Any, index: Any) -> Any:
 
 @_operation(types.float32, _ROW)
 def largest(builder: Any, values: Any) -> Any:
-    return _call(builder, "vector.reduce.fmax", values, result=ir.FloatType(), fastmath=("nnan",))
+    return _call(builder, "vector.reduce.fmax.v16f32", ir.FloatType(), values, fastmath=("nnan",))
 
 
 @_operation(types.uint16, types.Array, types.intp, types.int32, types.uint16)
@@ -234,9 +233,7 @@ def matching(builder: Any, array: Any, position: Any, value: Any, bits: Any) -> 
     """Those of `bits` whose int32 entry equals `value`. The other entries are not read."""
     pointer, flags = _pointer(builder, array, position, _INTS), builder.bitcast(bits, _FLAGS)
     arguments = [pointer, ir.IntType(32)(4), flags, _INTS(None)]
-    kind = ir.FunctionType(_INTS, [argument.type for argument in arguments])
-    masked_load = cgutils.get_or_insert_function(builder.module, kind, "llvm.masked.load.v16i32.p0")
-    entries = builder.call(masked_load, arguments)
+    entries = _call(builder, "masked.load.v16i32.p0", _INTS, *arguments)
     equal = builder.icmp_signed("==", entries, _repeat(builder, value, _INTS))
     return builder.and_(builder.bitcast(equal, bits.type), bits)
 
@@ -247,6 +244,13 @@ def equal_bytes(builder: Any, array: Any, position: Any, value: Any) -> Any:
     entries = builder.load(_pointer(builder, array, position, _BYTES), align=1)
     equal = builder.icmp_signed("==", entries, _repeat(builder, value, _BYTES))
     return builder.bitcast(equal, ir.IntType(LANES))
+
+
+@_operation(types.void, types.Array, types.intp)
+def prefetch(builder: Any, array: Any, position: Any) -> None:
+    """Start loading a cache line. Any position is safe."""
+    arguments = [_pointer(builder, array, position, ir.IntType(8)), *map(ir.IntType(32), (0, 3, 1))]
+    _call(builder, "prefetch.p0", ir.VoidType(), *arguments)
 
 
 @_operation(types.uint16, types.uint16)

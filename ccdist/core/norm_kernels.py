@@ -1,7 +1,7 @@
 """The compiled loops behind Minkowski norms.
 
 A tile is cut into columns 16 pixels wide. Each column is filtered and summed while it is in the
-first-level cache, so no response is ever written to memory. A column's counted pixels are held as
+cache, so no full-size response is ever built. A column's counted pixels are held as
 pieces: a region, a range of rows, and for each of those rows one bit per lane.
 """
 
@@ -35,7 +35,7 @@ from ccdist.core.lanes import (
 )
 
 TILE_HEIGHT = 192
-WHOLE_POWERS = 10  # p = 1..10 cost one multiplication each, and are always summed
+WHOLE_POWERS = 10  # p = 1..10 cost about one instruction each, and are summed together
 # Tenth powers fit in float32 for values from 2 ** -12 to 2 ** 11.5. A piece is scaled so that the
 # guess at its peak becomes _TARGET, and is summed again if that was wrong by more than _LEEWAY.
 # Lower values are raised to _FLOOR, which avoids denormals and changes no sum by a millionth.
@@ -121,9 +121,12 @@ def _filter(
 
 @kernel_part
 def _add_whole_powers(
-    values: np.ndarray, masks: np.ndarray, inside: int, guess: float, sums: np.ndarray
+    values: np.ndarray, masks: np.ndarray, inside: int, guess: float, higher: bool, sums: np.ndarray
 ) -> float:
-    """Add a piece's powers 1 to 10 to `sums` and return its peak, for which there is a `guess`."""
+    """Add a piece's powers 1 to 10 to `sums` and return its peak, for which there is a `guess`.
+
+    Without `higher`, only the first power is summed.
+    """
     while True:
         scale = np.float32(_TARGET / guess)
         tops = s1 = s2 = s3 = s4 = s5 = s6 = s7 = s8 = s9 = s10 = row_of(0)
@@ -131,6 +134,8 @@ def _add_whole_powers(
             x = keep(load(values, row * LANES), masks[row] & inside)
             tops, x = maximum(tops, x), x * scale
             s1, x = s1 + x, maximum(x, _FLOOR)
+            if not higher:
+                continue
             x2 = x * x
             x4 = x2 * x2
             x5 = x4 * x
@@ -181,11 +186,11 @@ def _add_other_powers(
 
 @kernel_part
 def _add_piece(
-    values: np.ndarray, masks: np.ndarray, inside: int, guess: float, powers: np.ndarray,
-    logarithms: np.ndarray, sums: np.ndarray,
+    values: np.ndarray, masks: np.ndarray, inside: int, guess: float, higher: bool,
+    powers: np.ndarray, logarithms: np.ndarray, sums: np.ndarray,
 ) -> float:  # fmt: skip
     """Add the lanes of `values` that are in `masks` and `inside`. Return the next guess."""
-    peak, last = _add_whole_powers(values, masks, inside, guess, sums), len(sums) - 1
+    peak, last = _add_whole_powers(values, masks, inside, guess, higher, sums), len(sums) - 1
     if peak == 0:
         for row in range(len(masks) if sums[last] < 0 else 0):
             if masks[row] & inside:
@@ -204,7 +209,7 @@ def _add_piece(
 def add_tile(
     planes: np.ndarray, halo: int, top: int, left: int, right: int, width: int,
     counted: np.ndarray, labels: np.ndarray,
-    filters: np.ndarray, taps: np.ndarray, powers: np.ndarray, guesses: np.ndarray,
+    filters: np.ndarray, taps: np.ndarray, higher: bool, powers: np.ndarray, guesses: np.ndarray,
     scratch: np.ndarray, latest: np.ndarray, pieces: np.ndarray, masks: np.ndarray,
     sums: np.ndarray,
 ) -> None:  # fmt: skip
@@ -243,7 +248,7 @@ def add_tile(
                         if response >= 0:
                             values = responses[(order * TILE_HEIGHT + first) * LANES :]
                             guesses[channel, response] = _add_piece(
-                                values, mask, inside, guesses[channel, response], powers,
+                                values, mask, inside, guesses[channel, response], higher, powers,
                                 logarithms, own[response],
                             )  # fmt: skip
 

@@ -29,6 +29,7 @@ class _Plan:
 
     filters: np.ndarray
     taps: np.ndarray
+    higher: bool  # whether any whole p above 1 is wanted
     powers: np.ndarray
     response_count: int
     sum_slots: np.ndarray
@@ -93,6 +94,7 @@ def _plan(members: tuple[Member, ...]) -> _Plan:
     return _Plan(
         filters=filters,
         taps=taps.reshape(len(sigmas), -1),
+        higher=any(p in whole[1:] for _, p, _ in members),
         powers=np.array([min(p, 1e30) for p in others], np.float64),
         response_count=len(responses),
         sum_slots=starts + [slots[p] for _, p, _ in members],
@@ -131,7 +133,8 @@ def _gather(frame: Frame, counted: np.ndarray, regions: Regions, plan: _Plan) ->
             decode_tile(rows, levels, holes, nearest, top - halo, left - halo, planes)
             add_tile(
                 planes, halo, top, left, min(left + _TILE_WIDTH, width), width, counted, labels,
-                plan.filters, plan.taps, plan.powers, guesses, scratch, latest, pieces, masks, sums,
+                plan.filters, plan.taps, plan.higher, plan.powers, guesses,
+                scratch, latest, pieces, masks, sums,
             )  # fmt: skip
     return sums
 

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from benchmarks.baselines import SWEEP, opencv_sweep, scipy_loop, scipy_magnitude
 from benchmarks.images import photo
-from ccdist.core.angles import recovery_error
+from ccdist.core.angles import recovery_error, unit
 from ccdist.core.filters import minkowski_valid
 from ccdist.core.frame import Frame, Preprocessing
 from ccdist.core.regions import WHOLE_IMAGE, Regions
@@ -121,6 +121,22 @@ def test_estimate__is_exact_in_a_dark_region_beside_a_bright_one():
     dimmed = np.where(halves.labels[..., None], pixels * 2.0**-95, pixels)
     found, expected = (run(MIXED, image, halves, exclude).rgb for image in (dimmed, pixels))
     assert_same_lights(found, expected)
+
+
+def test_estimate__is_exact_for_one_hot_pixel_in_a_dim_image():
+    pixels = np.full((400, 300, 3), 1e-3, np.float32)
+    pixels[200, 150] = 1e4, 1, 1e-3
+    frame, specs = Frame(pixels, Preprocessing()), "shades_of_grey:p=1..10+0.5+40"
+    expected = by_definition(specs, frame, np.zeros(frame.shape, int))
+    assert_allclose(run(specs, pixels).rgb, unit(expected), rtol=1e-5)
+
+
+@pytest.mark.parametrize("black", [100, 100.5])
+def test_grey_world__does_not_wrap_below_the_black_level(black):
+    pixels = np.full((5, 40, 3), (150, 180, 130), np.uint8)
+    pixels[2, [3, 20]] = 7
+    expected = np.subtract((150, 180, 130), black)
+    assert_same_lights(run("grey_world", pixels, black_level=black).rgb[0, 0], expected)
 
 
 def test_estimate__ignores_what_is_under_the_mask_at_any_sigma():
