@@ -16,7 +16,7 @@ from ccdist.estimators.estimates import Estimates
 from ccdist.estimators.families.candidate_lights import chromaticity, outline
 from ccdist.estimators.method import Ensemble, Learned, Model, NothingToLearnError, Training
 from ccdist.estimators.parameters import Parameter, Params, integer, number, one_of
-from ccdist.estimators.trees import export_trees, join_trees, sum_trees
+from ccdist.estimators.trees import BLOCK_ROWS, export_trees, join_trees, sum_trees
 
 INPUTS = (
     "white_patch",
@@ -94,11 +94,11 @@ def _fit_trees(training: Training, params: Params, task: int) -> Model:
         draws = np.bincount(random.randint(len(targets), size=len(targets)), minlength=len(targets))
         return _grow(features, targets, draws, max_depth=params["depth"], random_state=random)
 
-    return export_trees(map(bootstrapped, shares[task]), 1 / params["trees"])
+    return export_trees(map(bootstrapped, shares[task]))
 
 
 def _assemble_forest(shares: Sequence[Model], training: Training, params: Params) -> Model:
-    return {**join_trees(shares), "start": np.zeros(2), **_fit_hull(training, params)}
+    return {**join_trees(shares), **_fit_hull(training, params)}
 
 
 def _fit_hull(training: Training, params: Params) -> Model:
@@ -120,22 +120,34 @@ def _into_hull(points: np.ndarray, corners: np.ndarray) -> np.ndarray:
     return np.where(inside[:, None], points, nearest)
 
 
-def _average(model: Model, lights: np.ndarray) -> np.ndarray:
+def _average(model: Model, lights: np.ndarray, params: Params) -> np.ndarray:
     return _rg(lights.mean(axis=1))
 
 
-def _regress(model: Model, lights: np.ndarray) -> np.ndarray:
+def _boost(model: Model, lights: np.ndarray, params: Params) -> np.ndarray:
     return model["start"] + sum_trees(model, _features(lights))
 
 
+def _vote(model: Model, lights: np.ndarray, params: Params) -> np.ndarray:
+    """Errors are angles, not their squares, and the median suits those better than the mean."""
+    features = _features(lights)
+    if params["vote"] == "mean":
+        return sum_trees(model, features) / params["trees"]
+    trees = [{**model, "tree_roots": root} for root in model["tree_roots"][:, None]]
+    blocks = np.split(features, range(BLOCK_ROWS, len(features), BLOCK_ROWS))
+    return np.concatenate(
+        [np.median([sum_trees(tree, block) for tree in trees], axis=0) for block in blocks]
+    )
+
+
 def _predict(
-    fuse: Callable[[Model, np.ndarray], np.ndarray],
+    fuse: Callable[[Model, np.ndarray, Params], np.ndarray],
     model: Model,
     descriptions: Columns,
     params: Params,
 ) -> Estimates:
     rows, lights = _complete(descriptions["inputs"])
-    rg = fuse(model, lights)
+    rg = fuse(model, lights, params)
     if params["constrain"]:
         rg = _into_hull(rg, model["hull"])
     rgb = np.zeros((len(rows), 3))
@@ -170,7 +182,7 @@ FUSION_BOOSTING = Learned(
     inputs=INPUTS,
     per_level=True,
     fit=_fit_boosting,
-    predict=partial(_predict, _regress),
+    predict=partial(_predict, _boost),
 )
 
 FUSION_FOREST = Learned(
@@ -180,10 +192,11 @@ FUSION_FOREST = Learned(
     parameters=(
         Parameter("trees", 100, integer(1, 2000)),
         Parameter("depth", 50, integer(1, 100)),
+        Parameter("vote", "median", one_of("median", "mean")),
         _CONSTRAIN,
     ),
     inputs=INPUTS,
     per_level=True,
     fit=Ensemble(_forest_tasks, _fit_trees, _assemble_forest),
-    predict=partial(_predict, _regress),
+    predict=partial(_predict, _vote),
 )

@@ -103,5 +103,14 @@ def test_fusion_forest__agrees_with_scikit_learns_forest():
 
     expected = peer(0)
     between_seeds = recovery_error(peer(1), expected).mean()
-    ours = fuse("fusion_forest", known, inputs).rgb
+    ours = fuse("fusion_forest:vote=mean", known, inputs).rgb
     assert recovery_error(ours, expected).mean() < 1.5 * between_seeds
+
+
+def test_fusion_forest__by_default_outvotes_a_stray_training_light():
+    known = examples(60, 0)
+    inputs, usual = known.descriptions["inputs"][1:], unit((1, 1, 1))
+    known.truth[:], known.truth[0] = usual, (1, 0, 0)
+    median, mean = (fuse(f"fusion_forest{form}", known, inputs) for form in ("", ":vote=mean"))
+    assert recovery_error(median.rgb, usual).max() < 1e-4
+    assert recovery_error(mean.rgb, usual).max() > 1
