@@ -34,7 +34,7 @@ def figures() -> Iterator[Figure]:
 
 
 def _answer(estimator: Estimator, pixels: np.ndarray) -> object:
-    """From decoded pixels, so preprocessing counts, as does enlarging a map. The warm-up does any training."""
+    """Preprocessing counts, and so does enlarging a map. The warm-up does any training."""
     frame = prepare(pixels, Preprocessing(white_level=65535))
     return trained.apply(estimator, frame)
 

@@ -35,9 +35,11 @@ def every_estimator() -> dict[str, Estimator]:
 
 def lit_scene(seed: int, shape: tuple[int, int] = THUMBNAIL) -> tuple[np.ndarray, np.ndarray]:
     """A float32 image that is nowhere above 1, and its light."""
-    warmth, tint = np.random.default_rng(seed).uniform(-1, 1, 2)
+    random = np.random.default_rng(seed)
+    warmth, tint = random.uniform(-1, 1, 2)
     gains = np.exp([0.4 * warmth, -0.05 * abs(tint), -0.4 * warmth])
     image = photo(*shape, np.float32, seed) * (gains / gains.max()).astype(np.float32)
+    image[: shape[0] // 2] *= random.uniform(0.6, 1, 3)  # a cast, so that no method always wins
     return image, unit(gains * LIGHT)
 
 
