@@ -54,10 +54,10 @@ class Frame:
     def __init__(
         self, pixels: np.ndarray, preprocessing: Preprocessing, exclude: np.ndarray | None = None
     ) -> None:
-        if pixels.shape[2:] != (3,) or (exclude is not None and exclude.shape != pixels.shape[:2]):
-            # The kernels check no bounds.
+        mask_shape = pixels.shape[:2] if exclude is None else exclude.shape
+        if pixels.shape != (*mask_shape, 3) or pixels.ndim != 3:  # the kernels check no bounds
             raise InputError(
-                f"The image has shape {pixels.shape} and its mask {np.shape(exclude)}. "
+                f"The image has shape {pixels.shape} and its mask {mask_shape}. "
                 "Give an RGB image (y, x, 3), and a mask (y, x) or none."
             )
         self.pixels, self.preprocessing, self._exclude = pixels, preprocessing, exclude
@@ -136,7 +136,7 @@ class Frame:
 
         Indices are right within `reach` of a kept pixel. With nothing to replace, both are empty.
         """
-        if not self._visible.excluded.any():
+        if not (reach and self._visible.excluded.any()):
             return np.empty((0, 0), bool), np.empty((0, 0), np.int32)
         holes = self.unpack(self._visible.excluded)
         nearest = np.empty(self.shape, np.int32)

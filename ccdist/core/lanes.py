@@ -15,14 +15,14 @@ from typing import Any
 import numba
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils, codegen, config
+from numba.core import cgutils, registry
 from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import lower_builtin, models, register_model
 
 from ccdist.core.keys import digest
 
 LANES = 16
-_FEATURES = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+_, _, _FEATURES = registry.cpu_target.target_context.codegen().magic_tuple()
 BLOCK = 4 if "+avx512f" in _FEATURES else 1  # rows: as many as the registers hold
 
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
@@ -30,7 +30,8 @@ _INTS = ir.VectorType(ir.IntType(32), LANES)
 _BYTES = ir.VectorType(ir.IntType(8), LANES)
 _FLAGS = ir.VectorType(ir.IntType(1), LANES)
 _SOURCE = digest(Path(__file__).read_bytes())
-_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
+# Without reference counts and unused wrappers, kernels compile sooner and slicing costs nothing.
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
 
 
 def kernel(function: Callable[..., Any]) -> Any:
@@ -42,7 +43,8 @@ def kernel(function: Callable[..., Any]) -> Any:
 
 def kernel_part(function: Callable[..., Any]) -> Any:
     """Compile a function for the kernels of its own file to call."""
-    return numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function)
+    options: dict[str, Any] = _OPTIONS | {"forceinline": True, "no_cpython_wrapper": True}
+    return numba.njit(**options)(function)
 
 
 class _Vector(types.Type):
@@ -148,7 +150,7 @@ def load_block(builder: Any, array: Any, position: Any, stride: Any) -> Any:
     parts = [load(builder, array, start) for start in starts]
     while len(parts) > 1:
         lanes = [*range(2 * parts[0].type.count)]
-        parts = [_shuffle(builder, *parts[i : i + 2], lanes) for i in range(0, len(parts), 2)]
+        parts = [_shuffle(builder, parts[i], parts[i + 1], lanes) for i in range(0, len(parts), 2)]
     return parts[0]
 
 

@@ -268,7 +268,7 @@ def sum_integers(rows: np.ndarray, black: int, counted: np.ndarray, columns: np.
             bits = words[word] if word < len(words) else np.uint16(0)
             while bits:
                 at = 3 * (LANES * (word - start) + first_lane(bits))
-                for i in (np.uintp(at), np.uintp(at + 1), np.uintp(at + 2)):
-                    sums[i] += np.uint32(max(values[i], black) - black)
+                for j in (np.uintp(at), np.uintp(at + 1), np.uintp(at + 2)):
+                    sums[j] += np.uint32(max(values[j], black) - black)
                 bits = np.uint16(bits & (bits - 1))
             word += 1
