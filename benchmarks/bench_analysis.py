@@ -86,9 +86,11 @@ def report(location: str) -> None:
     from ccdist.pipeline.published import Published
     from ccdist.report.page import write_report
 
-    published = Published.open(location)
-    published.view = lambda image: None
-    write_report(published, f"{location}.html")
+    class WithoutPixels(Published):
+        def view(self, image: str) -> None:
+            return None
+
+    write_report(WithoutPixels.open(location), f"{location}.html")
 
 
 def _measure(work: Callable[[str], None], location: str) -> tuple[float, float]:
@@ -122,7 +124,12 @@ def figures() -> Iterator[Figure]:
         yield Figure(f"open_results, {size}", opening, target="under 0.5 s")
         yield Figure("one estimator's summary", one, target="under 0.2 s")
         yield Figure(
-            "open, summary and correlations", full, "s", "plain xarray", plain, "under 5 s"
+            "open, summary and correlations",
+            full,
+            "s",
+            "plain xarray, without r within scenes",
+            plain,
+            "under 5 s",
         )
         yield Figure("its peak memory", alone(summarise, usual)[1], "GB", target="under 2 GB")
 

@@ -42,11 +42,12 @@ def correlation(results: xr.Dataset, *, by: By = None) -> xr.Dataset:
     """
     errors = [results[name] for name in BOTH_ERRORS]
     groups = group(results, by)
-    found = reduce_rows(partial(_correlate, groups), errors, groups, ["r", "n", "reason"])
+    reducer, outputs = partial(_correlate, groups), ["r", "n", "reason"]
     if not as_names(by) and has_scenes(results):
-        outputs = ["within_scene_r", "scenes", "within_scene_reason"]
-        within = partial(_correlate_within, group(results, "scene"))
-        found = found.assign(reduce_rows(within, errors, groups, outputs))
+        scenes = group(results, "scene")
+        reducer = partial(_correlate_across_and_within, scenes, scenes.levels["scene"] != "")
+        outputs += ["within_scene_r", "scenes", "within_scene_reason"]
+    found = reduce_rows(reducer, errors, groups, outputs)
     for name in found.data_vars:
         if name in ("n", "scenes"):
             found[name] = found[name].astype(int)
@@ -71,46 +72,62 @@ def spread(results: xr.Dataset) -> xr.Dataset:
         results = results.isel({row_dimension(results): np.flatnonzero(known)})
     scenes = group(results, "scene")
     errors = [results[name] for name in BOTH_ERRORS]
-    found = reduce_rows(partial(_moments, scenes), errors, scenes, ["n", *BOTH_ERRORS, "product"])
-    return found.drop_vars("product").assign(n=found["n"].astype(int))
+    found = reduce_rows(partial(_deviations, scenes), errors, scenes, ["n", *BOTH_ERRORS])
+    return found.assign(n=found["n"].astype(int))
 
 
-def _moments(groups: Groups, recovery: np.ndarray, reproduction: np.ndarray) -> np.ndarray:
-    """By group: the count, both standard deviations and the covariance."""
-    scored = np.isfinite(recovery) & np.isfinite(reproduction)
-    codes = groups.codes[scored]
+def _sums(groups: Groups, recovery: np.ndarray, reproduction: np.ndarray) -> np.ndarray:
+    """By group: the sums of 1, x, y, x², y² and xy.
 
-    def total(values: np.ndarray) -> np.ndarray:
-        if groups.size == 1:
-            return values.sum(keepdims=True, dtype=np.float64)
-        return np.bincount(codes, values, groups.size)
+    Errors are at most 180, so in float64 these keep deviations far below the constant threshold.
+    """
+    codes, x, y = groups.codes, recovery.astype(np.float64), reproduction.astype(np.float64)
+    if not (scored := np.isfinite(recovery + reproduction)).all():
+        codes, x, y = codes[scored], x[scored], y[scored]
+    if groups.size == 1:
+        return np.array([[len(x), x.sum(), y.sum(), x @ x, y @ y, x @ y]]).T
+    terms = (None, x, y, x * x, y * y, x * y)
+    return np.array([np.bincount(codes, term, groups.size) for term in terms])
 
-    n = total(np.ones(len(codes)))
-    x, y = (
-        errors - (total(errors) / np.maximum(n, 1))[codes]
-        for errors in (recovery[scored], reproduction[scored])
+
+def _moments(sums: np.ndarray) -> list[np.ndarray]:
+    """The count, both sample standard deviations and the covariance."""
+    n, x, y, xx, yy, xy = sums
+    enough = np.where(n > 1, n, np.nan)
+    across, up, covariance = (
+        (product - a * b / enough) / (enough - 1)
+        for product, a, b in ((xx, x, x), (yy, y, y), (xy, x, y))
     )
-    freedom = np.where(n > 1, n - 1, np.nan)
-    deviations = np.sqrt([total(x * x) / freedom, total(y * y) / freedom])
-    return np.array([n, *deviations, total(x * y) / freedom])
+    return [n, np.sqrt(across.clip(0)), np.sqrt(up.clip(0)), covariance]
 
 
-def _correlate(groups: Groups, recovery: np.ndarray, reproduction: np.ndarray) -> np.ndarray:
-    n, across, up, covariance = _moments(groups, recovery, reproduction)
+def _pearson(sums: np.ndarray) -> list[np.ndarray]:
+    n, across, up, covariance = _moments(sums)
     constant = (across < CONSTANT_BELOW_DEGREES) + 2 * (up < CONSTANT_BELOW_DEGREES)
     reason = np.where(n < 3, TOO_FEW, constant)
     r = covariance / np.where(reason == 0, across * up, np.nan)
-    return np.array([r.clip(-1, 1), n, reason])
+    return [r.clip(-1, 1), n, reason]
 
 
-def _correlate_within(scenes: Groups, recovery: np.ndarray, reproduction: np.ndarray) -> np.ndarray:
-    named = scenes.levels["scene"] != ""
-    r, _, reasons = _correlate(scenes, recovery, reproduction)[:, named]
-    if (defined := reasons == 0).any():
-        return np.array([r[defined].mean(), defined.sum(), 0])
-    large_enough = reasons[reasons != TOO_FEW].astype(int)
+def _deviations(groups: Groups, *errors: np.ndarray) -> np.ndarray:
+    return np.array(_moments(_sums(groups, *errors))[:3])
+
+
+def _correlate(groups: Groups, *errors: np.ndarray) -> np.ndarray:
+    return np.array(_pearson(_sums(groups, *errors)))
+
+
+def _correlate_across_and_within(
+    scenes: Groups, named: np.ndarray, *errors: np.ndarray
+) -> np.ndarray:
+    sums = _sums(scenes, *errors)
+    pooled = _pearson(sums.sum(axis=1))
+    r, _, reasons = _pearson(sums)
+    if (defined := named & (reasons == 0)).any():
+        return np.array([*pooled, r[defined].mean(), defined.sum(), 0])
+    large_enough = reasons[named & (reasons != TOO_FEW)]
     commonest = np.bincount(large_enough).argmax() if len(large_enough) else TOO_FEW
-    return np.array([np.nan, 0, commonest])
+    return np.array([*pooled, np.nan, 0, commonest])
 
 
 def _explain(codes: np.ndarray) -> np.ndarray:

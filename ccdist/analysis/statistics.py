@@ -18,6 +18,8 @@ def count_outcomes(
     scored = np.isfinite(errors)
     failed = status > Status.RELAXED
     kinds = (scored, failed & ~scored, status == Status.RELAXED, ~failed & ~scored)
+    if groups == 1:
+        return np.array([[np.count_nonzero(kind)] for kind in kinds])
     return np.array([np.bincount(codes[kind], minlength=groups) for kind in kinds])
 
 
@@ -43,7 +45,8 @@ def describe_errors(
         return below + (above - below) * (position % 1)
 
     def mean_where(chosen: np.ndarray) -> np.ndarray:
-        return np.add.reduceat(values * chosen, first) / np.add.reduceat(chosen, first, dtype=int)
+        counts = np.add.reduceat(chosen, first, dtype=int)
+        return np.add.reduceat(values[chosen], np.cumsum(counts) - counts) / counts
 
     median = quantile(0.5)
     if quartiles == "hazen":

@@ -1,17 +1,13 @@
 """The commands that read results: table, export and report."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 from typer import Argument, Option
 
 from ccdist.cli.options import Commit, Store
-from ccdist.exceptions import CcdistError, InputError
-
-if TYPE_CHECKING:
-    from ccdist.pipeline.published import Published
+from ccdist.exceptions import InputError
 
 Level = Annotated[
     Literal["image", "superpixel"] | None, Option(help="Results per image or per superpixel.")
@@ -51,8 +47,9 @@ def table(
     ] = None,
 ) -> None:
     """Print each estimator's error statistics."""
-    from ccdist.report import study as studies
+    from ccdist.pipeline.published import Published
     from ccdist.report.overview import open_level, overview
+    from ccdist.report.study import correlations, parameter_choices, rank_switches
     from ccdist.report.tables import changes, leaderboard, render
 
     pooling = {"--geomean-over": geomean_over, "--intervals": intervals}
@@ -64,24 +61,23 @@ def table(
         _refuse("--against", pooling)
     options: dict = {"by": by, "quartiles": quartiles, "geomean_over": geomean_over}
     options["interval"] = 0.95 if intervals else None
-    with _opened(store, commit) as published:
-        if format in ("text", "markdown") and not (level or metric or study) and against is None:
-            print(overview(published, format, **options))
-            return
-        level, metric = level or "image", metric or "recovery_error"
-        results = open_level(published, level)
-        if study == "correlation":
-            found = studies.correlations(results, by=by)
-        elif study:
-            found = (studies.rank_switches if study == "ranks" else studies.parameter_choices)(
-                results
-            )
-        elif against is not None:
-            with _opened(store, against) as earlier:
-                before = open_level(earlier, level)
-            found = changes(results, before, metric=metric, by=by, name=f"commit {against}")
-        else:
-            found = leaderboard(results, metric=metric, **options)
+    published = Published.open(store, commit)
+    if format in ("text", "markdown") and not (level or metric or study) and against is None:
+        print(overview(published, format, **options))
+        return
+    level, metric = level or "image", metric or "recovery_error"
+    results = open_level(published, level)
+    if study == "correlation":
+        found = correlations(results, by=by)
+    elif study == "ranks":
+        found = rank_switches(results)
+    elif study == "parameters":
+        found = parameter_choices(results)
+    elif against is not None:
+        before = open_level(Published.open(store, against), level)
+        found = changes(results, before, metric=metric, by=by, name=f"commit {against}")
+    else:
+        found = leaderboard(results, metric=metric, **options)
     print(render(found, format))
 
 
@@ -97,11 +93,11 @@ def export(
 ) -> None:
     """Write every estimate and error to a file."""
     from ccdist.analysis.selection import sel
+    from ccdist.pipeline.published import Published
     from ccdist.report.export import export_results
 
-    with _opened(store, commit) as published:
-        results = published.results(level or "image", lazy=False)
-        export_results(sel(results, estimator=estimators) if estimators else results, file)
+    results = Published.open(store, commit).results(level or "image", lazy=False)
+    export_results(sel(results, estimator=estimators) if estimators else results, file)
     print(f"Wrote {file}")
 
 
@@ -114,26 +110,12 @@ def report(
 ) -> None:
     """Write one HTML page of tables, figures and pictures that works offline."""
     from ccdist.locations import absolute
+    from ccdist.pipeline.published import Published
     from ccdist.report.page import write_report
 
     name = Path(absolute(store)).name.removesuffix(".ccdist")
-    with _opened(store, commit) as published:
-        print(f"Wrote {write_report(published, out or Path(f'{name}.html'))}")
-
-
-@contextmanager
-def _opened(store: str, commit: int | None) -> Iterator["Published"]:
-    from ccdist.pipeline.published import Published
-
-    try:
-        yield Published.open(store, commit)
-    except ValueError as cause:
-        # Results are read lazily, so Zarr reports damage long after the store was opened.
-        if "checksum" not in str(cause) or isinstance(cause, CcdistError):
-            raise
-        raise CcdistError(
-            f"{store}: the results fail their checksum. Run `ccdist store verify`, then run again."
-        ) from cause
+    path = write_report(Published.open(store, commit), out or Path(f"{name}.html"))
+    print(f"Wrote {path}")
 
 
 def _refuse(option: str, others: Mapping[str, object]) -> None:

@@ -44,13 +44,7 @@ def leaderboard(
     title = TITLES[metric].format(row=row)
     statistics = [*USUAL, *(BOUNDS if interval else ())]
     counts = _counts_worth_showing(found)
-    if not found["n"].any() and found["unscored"].any():
-        title = f"Mean estimated light as unit RGB, per {row} (there is no truth to score against)"
-        found = found.assign(_mean_lights(results, by, found["n"].dims))
-        statistics, counts = list(CHANNELS), [name for name in counts if name != "n"]
-    frame, groups = as_frame(found)
-    frame = _best_first(frame, groups, "mean")
-    notes = []
+    notes = _count_notes(found)
     if geomean_over:
         notes.append(f"Statistics are geometric means over each {geomean_over}.")
     if interval:
@@ -59,12 +53,19 @@ def leaderboard(
         )
     if quartiles == "floor":
         notes.append("Quartiles follow the floor-index rule.")
+    if not found["n"].any() and found["unscored"].any():
+        notes = []
+        title = f"Mean estimated light as unit RGB, per {row} (there is no truth to score against)"
+        found = found.assign(_mean_lights(results, by, found["n"].dims))
+        statistics, counts = list(CHANNELS), [name for name in counts if name != "n"]
+    frame, groups = as_frame(found)
+    frame = _best_first(frame, groups, "mean")
     return Table(
         title,
         frame,
         ["estimator", *groups, *counts, *statistics],
         _lowest(frame, groups, STATISTICS),
-        [*_count_notes(found), *notes, *footnotes(results)],
+        [*notes, *footnotes(results)],
         groups,
     )
 
