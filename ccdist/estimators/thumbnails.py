@@ -6,7 +6,7 @@ import numpy as np
 from numba import njit
 
 from ccdist.core.columns import Ragged
-from ccdist.core.frame import Frame
+from ccdist.core.frame import Frame, read_only
 from ccdist.core.regions import Regions
 from ccdist.core.status import Status
 
@@ -27,11 +27,6 @@ class Thumbnails:
     @property
     def usable(self) -> np.ndarray:
         return self.pixels.values[:, 0] > 0
-
-    @property
-    def owners(self) -> np.ndarray:
-        """Each pixel's picture."""
-        return np.repeat(np.arange(len(self.widths)), self.pixels.lengths)
 
     def differences(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The mean signed and absolute difference of `values` (pixel, k) from usable neighbours.
@@ -82,9 +77,7 @@ def _average_boxes(
     sums = np.zeros(((heights * widths).sum(), 4))
     layout = np.column_stack([starts, widths, blocks, corners]).astype(np.int64)
     inside = np.where(frame.valid, labels, -1).astype(np.int32)
-    linear = frame.linear.view()
-    linear.flags.writeable = False  # one compiled signature, whoever owns the array
-    _sum_blocks(linear, inside, layout, sums)
+    _sum_blocks(read_only(frame.linear, np.float32), inside, layout, sums)
     pixels = (sums[:, :3] / np.maximum(sums[:, 3:], 1)).astype(np.float32)
     return pixels, heights, widths, np.add.reduceat(sums[:, 3], starts) > 0
 

@@ -19,13 +19,13 @@ from ccdist.core.angles import recovery_error
 from ccdist.core.columns import Columns, Ragged
 from ccdist.core.frame import Frame
 from ccdist.core.regions import Regions
-from ccdist.core.status import Status
 from ccdist.estimators.calibration import bound, calibrate
 from ccdist.estimators.chroma import to_rgb, to_uv, usable_rows
 from ccdist.estimators.estimates import Estimates
 from ccdist.estimators.families.auto_one_light_filters import Grid, apply_filters, fit_filters
 from ccdist.estimators.families.auto_one_light_network import apply_networks, fit_network
 from ccdist.estimators.families.auto_one_light_pixels import FULL_SCALE, Pixels, is_lit
+from ccdist.estimators.families.region_pixels import signal_status
 from ccdist.estimators.method import Ensemble, Learned, Model, Training
 from ccdist.estimators.network import layers_of, named
 from ccdist.estimators.parameters import Parameter, Params, integer
@@ -46,11 +46,10 @@ def describe(frame: Frame, regions: Regions, params: Params) -> Columns:
     pixels = thumbnails.pixels
     stored = np.rint(pixels.values * FULL_SCALE).astype(np.uint16)
     lit = np.logical_or.reduceat(is_lit(stored / np.float32(FULL_SCALE)), pixels.offsets[:-1])
-    status[(status == Status.OK) & ~lit] = Status.NO_SIGNAL
     return {
         "thumbnail": Ragged(stored, pixels.offsets),
         "width": thumbnails.widths,
-        "status": status,
+        "status": signal_status(status, lit),
     }
 
 

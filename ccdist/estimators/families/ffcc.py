@@ -10,7 +10,7 @@ images; training takes whichever is nearer to the size of its images.
 
 So that exposure does not matter, the darkness threshold follows the region's brightest value and
 edges are not rounded to integers. A description is the two histograms' occupied bins, from a
-picture of at most 384 pixels a side: typically 3 to 15 KB, and never over 48 KB.
+picture of at most 384 pixels a side: under 32 KB.
 """
 
 from collections.abc import Iterator
@@ -18,13 +18,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ccdist.core.columns import Columns, Ragged, take
+from ccdist.core.columns import Columns, Ragged
 from ccdist.core.frame import Frame
 from ccdist.core.regions import Regions
-from ccdist.core.status import Status
 from ccdist.estimators.chroma import BIN_WIDTH, BINS, softmax, to_rgb, to_uv, usable_rows
 from ccdist.estimators.estimates import Estimates
 from ccdist.estimators.families.ffcc_losses import VonMises, cross_entropy, von_mises_loss
+from ccdist.estimators.families.region_pixels import owners, signal_status
 from ccdist.estimators.method import Learned, Model, Training
 from ccdist.estimators.parameters import Params
 from ccdist.estimators.thumbnails import make_thumbnails
@@ -32,7 +32,7 @@ from ccdist.estimators.thumbnails import make_thumbnails
 SIDE = 384
 DARKEST = 1 / 256
 BATCH = 32  # rows whose maps fit in a core's cache together
-KEPT_SPECTRA = 8192  # rows, at 34 KB each; those beyond are transformed anew in every pass
+KEPT_SPECTRA = 6144  # rows, at 34 KB each; those beyond are transformed anew in every pass
 REACH = 28  # bins from the window's centre within which a light is safe from wrapping
 
 
@@ -65,7 +65,7 @@ def describe(frame: Frame, regions: Regions, params: Params) -> Columns:
     thumbnails, status = make_thumbnails(frame, regions, SIDE)
     pixels, count, cells = thumbnails.pixels.values, regions.count, BINS * BINS
     colours = np.concatenate([pixels, thumbnails.differences(pixels)[1]])
-    histograms = np.concatenate([2 * thumbnails.owners, 2 * thumbnails.owners + 1])
+    histograms = (2 * owners(thumbnails.pixels) + [[0], [1]]).ravel()
     red, green, blue = (colours >= DARKEST).T
     kept = np.flatnonzero(red & green & blue)
     uv, histograms = to_uv(colours.take(kept, axis=0)) / BIN_WIDTH, histograms[kept]
@@ -74,13 +74,12 @@ def describe(frame: Frame, regions: Regions, params: Params) -> Columns:
     totals = np.bincount(histograms, minlength=2 * count)
     lengths = np.bincount(keys // (2 * cells), minlength=count)
     sums = np.stack([np.bincount(histograms, axis, 2 * count)[::2] for axis in uv.T], axis=1)
-    status[(status == Status.OK) & (totals[::2] == 0)] = Status.NO_SIGNAL
     return {
         "bins": Ragged.from_lengths((keys % (2 * cells)).astype(np.uint16), lengths),
-        "mass": Ragged.from_lengths((votes / totals[keys // cells]).astype(np.float32), lengths),
+        "mass": Ragged.from_lengths((votes / totals[keys // cells]).astype(np.float16), lengths),
         "grey": (sums / np.maximum(totals[::2, None], 1)).astype(np.float32),
         "pixels": thumbnails.pixels.lengths,
-        "status": status,
+        "status": signal_status(status, totals[::2] > 0),
     }
 
 
@@ -165,12 +164,10 @@ def _spectra(descriptions: Columns, rows: np.ndarray) -> np.ndarray:
     """The Fourier transforms (2, row, u, v) of some rows' histograms."""
     from scipy.fft import rfft2
 
-    sparse = take({name: descriptions[name] for name in ("bins", "mass")}, rows)
-    channels, cells = np.divmod(sparse["bins"].values, BINS * BINS)
-    owners = np.repeat(np.arange(len(rows)), sparse["bins"].lengths)
-    histograms = np.zeros((2, len(rows), BINS * BINS), np.float32)
-    histograms[channels, owners, cells] = sparse["mass"].values
-    return rfft2(histograms.reshape(2, -1, BINS, BINS))
+    histograms = np.zeros((len(rows), 2 * BINS * BINS), np.float32)
+    for histogram, row in zip(histograms, rows, strict=True):
+        histogram.put(descriptions["bins"][row], descriptions["mass"][row])
+    return rfft2(histograms.reshape(-1, 2, BINS, BINS).swapaxes(0, 1))
 
 
 def _logits(filters: np.ndarray, spectra: np.ndarray) -> np.ndarray:
