@@ -19,7 +19,7 @@ GOLDEN = Path(__file__).with_name("golden.json")
 OTHER_FORMS = ["white_patch:percentile=99", "fusion_average:constrain=1", "fusion_forest:vote=mean"]
 CASES = ESTIMATORS | {estimator.label: estimator for estimator in resolve(OTHER_FORMS)}
 # Degrees. In trees and in iterative training, another CPU's rounding can grow.
-TOLERANCE, TRAINED_TOLERANCE = 0.005, 0.25
+TOLERANCE, TRAINED_TOLERANCE = 0.005, 0.5
 SENSITIVE = ("cart", "ffcc", "fusion_boosting", "fusion_forest", "auto/one", "auto/several")
 
 

@@ -43,15 +43,20 @@ def _complete(inputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return rows, np.where(answered, lights, lights.mean(axis=1, where=answered, keepdims=True))
 
 
+def _snap(values: np.ndarray, bits: int) -> np.ndarray:
+    """Ties between splits are common, and must not be broken by one CPU's rounding."""
+    return np.round(values * 2**bits) / 2**bits
+
+
 def _features(lights: np.ndarray) -> np.ndarray:
-    return _rg(lights).reshape(len(lights), 2 * lights.shape[1]).astype(np.float32)
+    return _snap(_rg(lights), 14).reshape(len(lights), 2 * lights.shape[1]).astype(np.float32)
 
 
 def _examples(training: Training) -> tuple[np.ndarray, np.ndarray]:
     rows, lights = _complete(training.descriptions["inputs"])
     if not rows.any():
         raise NothingToLearnError
-    return _features(lights), _rg(training.truth[rows])
+    return _features(lights), _snap(_rg(training.truth[rows]), 24)
 
 
 def _grow(
@@ -171,7 +176,7 @@ FUSION_AVERAGE = Learned(
 
 FUSION_BOOSTING = Learned(
     family="fusion_boosting",
-    version=1,
+    version=2,
     summary="Boosted trees on other estimators' answers (Bleier et al.)",
     parameters=(
         Parameter("rounds", 200, integer(1, 2000)),
@@ -187,7 +192,7 @@ FUSION_BOOSTING = Learned(
 
 FUSION_FOREST = Learned(
     family="fusion_forest",
-    version=1,
+    version=2,
     summary="A random forest on other estimators' answers (Bleier et al.)",
     parameters=(
         Parameter("trees", 100, integer(1, 2000)),
