@@ -31,7 +31,7 @@ FAINT = 1e-16  # stands in for zero as a divisor
 
 @dataclass(frozen=True)
 class Cells:
-    """`cues` (cue, 3, y, x) of an image exposed so that white is about 1, and the truth if there is one.
+    """`cues` (cue, 3, y, x) of an image exposed for a white of about 1, and any truth.
 
     `light` (3, y, x) is the true log light, and `known` (y, x) the share of pixels that have one.
     """
