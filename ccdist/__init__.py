@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from ccdist.version import VERSION
+
 if TYPE_CHECKING:
     from ccdist.core.angles import recovery_error, reproduction_error
     from ccdist.core.status import Status
@@ -13,7 +15,7 @@ if TYPE_CHECKING:
     from ccdist.pipeline.published import open_results
     from ccdist.pipeline.single import estimate
 
-__version__ = "0.1.0"
+__version__ = VERSION
 __all__ = [
     "CcdistError",
     "InputError",

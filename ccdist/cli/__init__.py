@@ -1,5 +1,7 @@
 """The command line. Commands import what they need only when they run, to start quickly."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -8,7 +10,7 @@ from typing import Annotated
 import typer
 
 import ccdist
-from ccdist.cli import check, correct, demo, estimators, importing, results, run, store
+from ccdist.cli import check, correct, demo, estimators, importing, results, run, serve, store
 from ccdist.cli.console import print_error
 from ccdist.exceptions import CcdistError, InputError
 
@@ -21,6 +23,7 @@ app.command()(results.report)
 app.command()(results.export)
 app.command()(correct.correct)
 app.command("import")(importing.import_files)
+app.command()(serve.serve)
 app.command()(estimators.estimators)
 app.add_typer(store.app, name="store")
 
@@ -42,6 +45,10 @@ def _options(
 
 
 def main() -> None:
+    # Imports make a million objects and no garbage. Scanning them is a fifth of a short command.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the workers have the cores
     # Unwinding on SIGTERM, as on Ctrl-C, stops the workers and servers that a run started.
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
     try:

@@ -1,5 +1,6 @@
 """`ccdist run`."""
 
+from contextlib import nullcontext
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
@@ -105,11 +106,14 @@ def run(
 
 
 def carry_out(request: "Request") -> "Outcome":
-    from ccdist.cli.progress import TerminalObserver
-    from ccdist.launch import launch
+    from ccdist.pipeline.forking import head_start
 
-    with TerminalObserver() as observer:
-        return launch(request, observer)
+    with nullcontext() if request.scheduler else head_start():
+        from ccdist.cli.progress import TerminalObserver
+        from ccdist.launch import launch
+
+        with TerminalObserver() as observer:
+            return launch(request, observer)
 
 
 def conclude(outcome: "Outcome") -> None:

@@ -7,25 +7,26 @@ import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from importlib.machinery import ModuleSpec
-from multiprocessing import resource_tracker
 
 import dask
-from distributed import Client, LocalCluster, Nanny, Status
+from distributed import Client, LocalCluster, Nanny, Scheduler, Status
+from tornado.web import Application, RequestHandler
 
 from ccdist.exceptions import InputError
+from ccdist.pipeline.forking import WORKER_ENVIRONMENT, start_tracker
 
 LOCAL_CONFIG = {
     "distributed.scheduler.allowed-failures": 1,
+    # Otherwise Dask drops for good a worker that is restarting 15 s after an earlier death.
+    "distributed.deploy.lost-worker-timeout": "365d",
     "distributed.worker.profile.enabled": False,
-    "distributed.nanny.pre-spawn-environ.NUMBA_NUM_THREADS": 1,
-    # Reusing freed image buffers saves a page fault on every 4 KB of every image.
-    "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": 256 << 20,
-    "distributed.nanny.pre-spawn-environ.MALLOC_MMAP_THRESHOLD_": 32 << 20,
+    **{f"distributed.nanny.pre-spawn-environ.{k}": v for k, v in WORKER_ENVIRONMENT.items()},
 }
 
 
 @contextmanager
 def local_client(workers: int) -> Iterator[Client]:
+    start_tracker()
     with ExitStack() as stack:
         stack.enter_context(dask.config.set(LOCAL_CONFIG))
         stack.enter_context(_process_left_as_found())
@@ -37,10 +38,12 @@ def local_client(workers: int) -> Iterator[Client]:
                 protocol="tcp://",
                 dashboard_address="127.0.0.1:0",
                 worker_dashboard_address="127.0.0.1:0",
+                scheduler_kwargs={"dashboard": False},
                 silence_logs=logging.CRITICAL,
             )
         )
         stack.callback(_stop_workers, cluster)
+        _load_dashboard_on_demand(cluster.scheduler)
         yield stack.enter_context(Client(cluster, set_as_default=False))
 
 
@@ -66,11 +69,8 @@ def _process_left_as_found() -> Iterator[None]:
     """
     main = sys.modules["__main__"]
     spec, main.__spec__ = getattr(main, "__spec__", None), ModuleSpec("__main__", None)
-    edited = [*dask.config.get("distributed.nanny.pre-spawn-environ"), "PYTHONWARNINGS"]
+    edited = dask.config.get("distributed.nanny.pre-spawn-environ")
     before = {name: os.environ[name] for name in edited if name in os.environ}
-    # A killed worker leaves Blosc's lock to Python's tracker, which removes it and would warn.
-    os.environ["PYTHONWARNINGS"] = f"{before.get('PYTHONWARNINGS', '')},ignore:resource_tracker"
-    resource_tracker.ensure_running()
     try:
         yield
     finally:
@@ -80,12 +80,29 @@ def _process_left_as_found() -> Iterator[None]:
         os.environ.update(before)
 
 
+def _load_dashboard_on_demand(scheduler: Scheduler) -> None:
+    """Bokeh takes longer to import than many runs take, so it waits for a visitor."""
+    routes = scheduler.http_application
+
+    class FirstVisit(RequestHandler):
+        def get(self) -> None:
+            from distributed.dashboard.scheduler import connect
+
+            routes.applications.remove(doormat)
+            connect(routes, scheduler.http_server, scheduler)
+            self.redirect("/status")
+
+    doormat = Application([(r"/(?:status)?", FirstVisit)])
+    routes.add_application(doormat)
+
+
 def _stop_workers(cluster: LocalCluster) -> None:
     """Kill them at once: a task cut short harms nothing, and a polite stop waits for it."""
 
     async def stop(nanny: Nanny) -> None:
-        if nanny.status == Status.running and nanny.process and nanny.process.is_alive():
-            nanny.status = Status.closing_gracefully  # so it closes instead of restarting
+        if nanny.process and nanny.process.is_alive():
+            if nanny.status == Status.running:
+                nanny.status = Status.closing_gracefully  # so it closes instead of restarting
             await nanny.process.process.kill()
             await nanny.finished()
 

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-import ccdist
 from ccdist.pipeline.cohorts import POOLED, Cohort, TrainingSet, seen_in_training
 from ccdist.pipeline.coordinates import estimator_coordinates
 from ccdist.pipeline.gathering import gather
@@ -14,6 +13,7 @@ from ccdist.pipeline.lending import Loan
 from ccdist.pipeline.plan import Plan
 from ccdist.pipeline.study import Study
 from ccdist.store.commits import Commit
+from ccdist.version import VERSION
 
 LIBRARIES = ("numpy", "scipy", "numba", "scikit-learn", "scikit-image", "zarr", "xarray", "dask")
 
@@ -48,7 +48,7 @@ def make_commit(plan: Plan, study: Study, fingerprint: str) -> Commit:
         created=datetime.now(UTC).isoformat(timespec="seconds"),
         fingerprint=fingerprint,
         settings=plan.settings.as_json(),
-        versions={"ccdist": ccdist.__version__} | {name: version(name) for name in LIBRARIES},
+        versions={"ccdist": VERSION} | {name: version(name) for name in LIBRARIES},
         attrs=attrs,
         images=len(roster),
         failures=dict(sorted((_faults(plan) | plan.unreadable).items())),

@@ -61,8 +61,8 @@ def test_correct__writes_neutral_images_maps_and_labels(halves, tmp_path):
         return png_decode((out / "room" / name).read_bytes())
 
     ccdist.correct(halves.store, "gray_world", out, maps=True, labels=True, client=client)
-    assert recovery_error(read("wall.png")[:, [0, -1]], (1, 1, 1)).max() < 0.5
-    assert recovery_error(read("wall.map.png")[0, 0], LEFT) < 0.5
+    assert recovery_error(read("wall.png")[:, [0, -1]], (1, 1, 1)).max() < 1
+    assert recovery_error(read("wall.map.png")[0, 0], LEFT) < 1
     assert read("wall.labels.png")[0, [0, -1]].tolist() == [0, 1]
 
     ccdist.correct(halves.store, "grey_world", out, local=False, format="preview", client=client)

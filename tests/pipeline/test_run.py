@@ -11,6 +11,8 @@ import ccdist
 from ccdist import InputError, Status
 from ccdist.pipeline.published import Published
 from ccdist.store import snapshots
+from ccdist.store.maintenance import verify
+from ccdist.store.objects import Store
 from tests.scenes import Bench, Diary, save, scene, write_dataset, write_manifest
 
 SWEEP = "grey_edge:order=0..2,p=1..10+inf,sigma=0..4"
@@ -103,6 +105,25 @@ def test_run__names_an_unreadable_image_and_does_not_retry_it(bench):
     assert (bench.work, list(bench.outcome.commit.failures)) == ({}, ["002"])
     (bench.dataset / "002.png").write_bytes(whole)
     assert (bench.run().status == Status.OK).all()
+
+
+def test_run__mangled_files_leave_the_store_unharmed(bench):
+    write_dataset(bench.dataset, 12)
+    before = bench.run(estimators="grey_world")
+    random = np.random.default_rng(0)
+    for path in sorted(bench.dataset.glob("*.png"))[:8]:
+        content = bytearray(path.read_bytes())
+        content[random.integers(50, len(content) - 20)] ^= 0xFF
+        path.write_bytes(content[: random.choice([len(content), len(content) // 2])])
+    assert bench.run().estimate[8:].equals(before.estimate[8:])
+    assert [cause[:7] for cause in bench.outcome.commit.failures.values()] == [
+        f"{number:03}.png" for number in range(8)
+    ]
+    (bench.dataset / "manifest.csv").write_bytes(b"image,r,g,b\n000.png,1,\x00")
+    with pytest.raises(InputError, match=r"manifest\.csv"):
+        bench.run()
+    assert ccdist.open_results(bench.store, commit=1).equals(before)
+    assert verify(Store(str(bench.store)))[1] == {}
 
 
 def test_run__a_failing_function_fails_one_image_and_can_be_retried(bench, monkeypatch, tmp_path):

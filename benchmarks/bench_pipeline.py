@@ -1,0 +1,105 @@
+"""From PNG files to a published table, through each interface, beside a hand-written pool."""
+
+import multiprocessing
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+import ccdist
+from benchmarks.baselines import SWEEP, opencv_sweep
+from benchmarks.harness import Figure, best_times
+from benchmarks.images import photo
+
+PHOTOS, THUMBNAILS, DISTINCT = 200, 2000, 8
+POOL = "pool of 2 with OpenCV"
+
+
+def figures() -> Iterator[Figure]:
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        small = _write(folder / "thumbnails", THUMBNAILS, 40, 56)
+        large = _write(folder / "photos", PHOTOS, 1460, 2056)
+        yield from _first_run(folder, small)
+        for dataset, what in ((large, "200 PNGs of 3 MP"), (small, "2,000 thumbnails")):
+            yield from _whole_job(folder, dataset, what, targets=dataset == large)
+        store = folder / "thumbnails.ccdist"
+        quick = {"--help": "0.3 s", f"run {store}": "2 s", f"table {store}": "1.5 s"}
+        names = ("`ccdist --help`", "a run with nothing to do, 2,000 images", "`ccdist table`")
+        for name, (words, target) in zip(names, quick.items(), strict=True):
+            (seconds,) = best_times(lambda words=words: _command(*words.split()), repeats=3)
+            yield Figure(name, seconds, target=target)
+
+
+def _whole_job(folder: Path, dataset: Path, what: str, *, targets: bool) -> Iterator[Figure]:
+    pool = _seconds(lambda: _pool(dataset))
+    store, other = dataset.with_suffix(".ccdist"), folder / f"{dataset.name}-other.ccdist"
+    job = ("--workers", 2, "-e", SWEEP)
+
+    def figure(work: str, call: Callable[[], object], target: str = "") -> Figure:
+        return Figure(f"{what}, {work}", _seconds(call), "s", POOL, pool, target * targets)
+
+    yield figure("command", lambda: _command("run", dataset, "--store", store, *job), "3x")
+    _command("run", dataset, "--store", other, "-e", "do_nothing")
+    yield figure("already in the store, command", lambda: _command("run", other, *job), "7x")
+    # Another black level makes the same work again.
+    settings = {"workers": 2, "estimators": SWEEP, "black_level": 1}
+    yield figure("already in the store, Python", lambda: ccdist.run(other, **settings))
+    flow = ("--black-level", 2, "--prefect", *job)
+    yield figure("already in the store, flow and its server", lambda: _command("run", other, *flow))
+
+
+def _first_run(folder: Path, dataset: Path) -> Iterator[Figure]:
+    """Compiling is the difference between a run with an empty kernel cache and the next."""
+    for name, words in (("the sweep", ("run", dataset, "-e", SWEEP)), ("the demo", ("demo",))):
+        cache = {"NUMBA_CACHE_DIR": str(folder / f"kernels for {name}")}
+        place = "--out" if words[0] == "demo" else "--store"
+        cold, warm = (
+            _seconds(
+                lambda w=words, a=(place, folder / f"{name} {n}"), c=cache: _command(*w, *a, **c)
+            )
+            for n in range(2)
+        )
+        yield Figure(f"compiling in a first run of {name}", cold - warm, target="20 s")
+    _command("run", dataset, "--store", folder / "warm.ccdist", "-e", SWEEP)
+
+
+def _write(folder: Path, count: int, height: int, width: int) -> Path:
+    """Every name is decoded and estimated for itself, so links serve as well as copies."""
+    folder.mkdir()
+    for number in range(count):
+        path = folder / f"{number:05}.png"
+        if number < DISTINCT:
+            cv2.imwrite(str(path), photo(height, width, np.uint16, 100 + number)[..., ::-1])
+        else:
+            os.link(folder / f"{number % DISTINCT:05}.png", path)
+    rows = (f"{number:05}.png,0.5,1,0.6\n" for number in range(count))
+    (folder / "manifest.csv").write_text("image,r,g,b\n" + "".join(rows))
+    return folder
+
+
+def _pool(dataset: Path) -> None:
+    with multiprocessing.get_context("spawn").Pool(2) as pool:
+        pool.map(_decode_and_sweep, sorted(map(str, dataset.glob("*.png"))))
+
+
+def _decode_and_sweep(path: str) -> np.ndarray:
+    return opencv_sweep(cv2.imread(path, cv2.IMREAD_UNCHANGED))[:, ::-1]
+
+
+def _command(*words: object, **environment: str) -> None:
+    call = [sys.executable, "-m", "ccdist", *map(str, words)]
+    subprocess.run(call, check=True, capture_output=True, env=os.environ | environment)
+
+
+def _seconds(call: Callable[[], object]) -> float:
+    os.sync()  # so that it does not pay for what was written before
+    start = time.perf_counter()
+    call()
+    return time.perf_counter() - start
