@@ -25,7 +25,7 @@ def make_guide(frame: Frame, max_size: int) -> Guide:
     gains = 1 / np.maximum(means, 1e-3 * means.max())
     gains /= np.percentile((lit * gains).max(axis=-1), 97)
     colours = np.sqrt(np.minimum(fill_nearest(small.linear, small.valid) * gains, 1))
-    return Guide(colours.astype(np.float32), gains.astype(np.float32))
+    return Guide(colours.astype(np.float32, order="C"), gains.astype(np.float32))
 
 
 def fill_nearest(values: np.ndarray, known: np.ndarray) -> np.ndarray:

@@ -1,21 +1,13 @@
 """Compiled loops over every pixel of an illuminant map or a label map.
 
-Inputs pass through `frozen`, so that each kernel is compiled once.
+Inputs pass through `read_only`, so that each kernel is compiled once.
 """
 
 import numpy as np
 from numba import njit
-from numpy.typing import ArrayLike, DTypeLike
 
 _kernel = njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract", "arcp"})
 f32 = np.float32
-
-
-def frozen(array: ArrayLike, dtype: DTypeLike = np.float32) -> np.ndarray:
-    """A read-only, C-contiguous view, or a copy where it takes one."""
-    view = np.ascontiguousarray(array, dtype).view()
-    view.flags.writeable = False
-    return view
 
 
 def neighbours(coarse: int, fine: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -52,7 +44,7 @@ def _angle(dr: float, dg: float, db: float) -> float:
 
 
 @_kernel
-def normalise(lights: np.ndarray, unknown: float, out: np.ndarray) -> None:
+def normalise(lights: np.ndarray, unknown: np.float32, out: np.ndarray) -> None:
     """Flat RGB triples at unit length, or `unknown` in every channel."""
     for pixel in range(len(lights) // 3):
         known, r, g, b = _unit(lights[3 * pixel], lights[3 * pixel + 1], lights[3 * pixel + 2])

@@ -8,9 +8,8 @@ from numpy.typing import ArrayLike
 
 from ccdist.core import map_kernels as kernels
 from ccdist.core.angles import unit
-from ccdist.core.frame import Frame
+from ccdist.core.frame import Frame, read_only
 from ccdist.core.guide import fill_nearest, make_guide
-from ccdist.core.map_kernels import frozen
 from ccdist.core.regions import Regions
 
 SMOOTHING_SIZE = 384  # pixels along the longer side of the copy on which a map is smoothed
@@ -25,7 +24,7 @@ def resize_map(lights: ArrayLike, shape: tuple[int, int]) -> np.ndarray:
     >>> resize_map([[[2, 0, 0], [0, 0, 0]]], (1, 4))[0, :, 0].tolist()
     [1.0, 1.0, 1.0, nan]
     """
-    source = frozen(np.reshape(lights, (1, 1, 3)) if np.ndim(lights) == 1 else lights)
+    source = read_only(np.array(lights, copy=None, ndmin=3), np.float32)
     fits = source.shape[:2] == tuple(shape)
     units = np.empty_like(source)
     kernels.normalise(source.reshape(-1), np.float32(np.nan if fits else 0), units.reshape(-1))
@@ -68,7 +67,7 @@ def region_map_errors(
     lights = unit(estimates)
     sums, counts = np.zeros(lights.shape[:2]), np.zeros(regions.count)
     kernels.sum_region_angles(
-        frozen(lights.swapaxes(1, 2)),
+        read_only(lights.swapaxes(1, 2), np.float32),
         _labels(regions, scored.shape),
         _pixels(truth_map, scored.shape),
         _flags(scored),
@@ -93,7 +92,7 @@ def smooth_map(frame: Frame, regions: Regions, estimates: np.ndarray) -> np.ndar
     take their neighbours' lights; if all failed, the map is NaN.
     """
     lights = unit(estimates).astype(np.float32)
-    answered = (lights >= 0).all(axis=-1)
+    answered = lights.min(axis=-1) >= 0
     if regions.labels is None or answered.sum() <= 1:
         return resize_map(lights[answered.argmax()], frame.shape)
     guide = make_guide(frame, SMOOTHING_SIZE).colours
@@ -133,15 +132,16 @@ def _smooth_along_edges(values: np.ndarray, guide: np.ndarray, reach: float) -> 
 
 def _pixels(lights: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     fits = np.shape(lights) == (*shape, 3)
-    return frozen(lights if fits else resize_map(lights, (shape[0], shape[1]))).reshape(-1, 3)
+    lights = lights if fits else resize_map(lights, (shape[0], shape[1]))
+    return read_only(lights, np.float32).reshape(-1, 3)
 
 
 def _labels(regions: Regions, shape: tuple[int, ...]) -> np.ndarray:
     if regions.labels is None:
-        return frozen((), np.int32)
+        return read_only(np.empty(0), np.int32)
     # The kernels do not check their indices, so a wrong size must fail here.
-    return frozen(regions.labels, np.int32).reshape(shape[0] * shape[1])
+    return read_only(regions.labels, np.int32).reshape(shape[0] * shape[1])
 
 
 def _flags(mask: np.ndarray) -> np.ndarray:
-    return frozen(mask, bool).reshape(-1)
+    return read_only(mask, bool).reshape(-1)

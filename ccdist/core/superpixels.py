@@ -9,7 +9,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ccdist.core.frame import Frame
+from ccdist.core.frame import Frame, read_only
 from ccdist.core.guide import make_guide
 from ccdist.core.regions import Regions
 from ccdist.exceptions import InputError, suggest
@@ -73,12 +73,12 @@ def _on_guide(frame: Frame, cut: Callable[[np.ndarray], np.ndarray], area: int) 
     coarse = _renumber(cut(guide.colours))
     if coarse.shape == frame.shape:
         return coarse
-    from ccdist.core.map_kernels import enlarge_labels, frozen, neighbours
+    from ccdist.core.map_kernels import enlarge_labels, neighbours
 
     labels = np.empty(frame.shape, np.int32)
     rows, columns = map(neighbours, coarse.shape, frame.shape)
-    pixels = frozen(frame.linear), frozen(frame.valid, bool)
-    enlarge_labels(coarse, frozen(guide.colours), guide.gains, *pixels, rows, columns, labels)
+    pixels = read_only(frame.linear, np.float32), read_only(frame.valid, bool)
+    enlarge_labels(coarse, guide.colours, guide.gains, *pixels, rows, columns, labels)
     # Each cell keeps the pixel at its centre, so that no region can vanish.
     centres = [
         (2 * np.arange(cells) + 1) * size // (2 * cells)

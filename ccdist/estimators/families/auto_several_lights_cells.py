@@ -62,9 +62,10 @@ def describe(frame: Frame, regions: Regions, params: Params) -> Columns:
     small = frame.reduced(math.ceil(math.sqrt(PIXELS * max(frame.shape) / min(frame.shape))))
     image = np.moveaxis(small.linear, -1, 0).copy()
     image[:, ~small.valid] = 0
-    lit = image.any(axis=0)
+    peaks = image.max(axis=0)
+    lit = peaks > 0
     if lit.any():
-        image /= np.percentile(image.max(axis=0)[lit][::5], 99)
+        image /= np.percentile(peaks[lit][::5], 99)
         rows, columns = map(_pooling, grid, small.shape)
         cues = np.array([rows @ each for each in _pixel_cues(image.clip(0, 4), lit)]) @ columns.T
         status = Status.OK
@@ -83,7 +84,7 @@ def describe_truth(truth_map: np.ndarray) -> Columns:
     grid = _grid(truth_map.shape)
     step = max(1, min(np.array(truth_map.shape[:2]) // grid) // 8)
     lights = np.moveaxis(truth_map[step // 2 :: step, step // 2 :: step], -1, 0)
-    known = (lights > 0).all(axis=0)
+    known = lights.min(axis=0) > 0
     rows, columns = map(_pooling, grid, known.shape)
     means = rows @ np.concatenate([np.where(known, lights, 0), known[None]]) @ columns.T
     # Cells without truth are never learned from, but copies are relit there too.

@@ -67,7 +67,7 @@ def _crop(cells: Cells, random: np.random.Generator) -> Cells:
         start = random.integers(size - kept + 1)
         spans.append(slice(start, start + kept))
     planes, direction = (cells.cues, cells.light, cells.known), random.choice((1, -1))
-    part = Cells(*(each[..., *spans][..., ::direction] for each in planes))
+    part = Cells(*(each[..., spans[0], spans[1]][..., ::direction] for each in planes))
     return part if part.known.any() and part.cues[0].any() else cells
 
 

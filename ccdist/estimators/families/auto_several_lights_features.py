@@ -14,7 +14,7 @@ from ccdist.estimators.families import auto_several_lights_cells as cue
 SIGMAS = (1.5, 4, 10)  # cells
 ANCHOR_WIDTHS = (0.08, 0.2)
 EDGE_HEIGHTS = (0.015, 0.04, 0.1)  # steps in chroma well above these are paint, not light
-QUANTILES = (0.05, 0.25, 0.5, 0.75, 0.95)
+QUANTILES = np.array([0.05, 0.25, 0.5, 0.75, 0.95], np.float32)
 SHARP = [cue.EDGES, cue.HIGHLIGHTS, cue.GREYEST]  # cues that are also given without any blur
 TELLING = [cue.COLOUR, cue.EDGES, cue.GREY, cue.CUES, -2]  # cues whose local strength is given
 
@@ -145,7 +145,7 @@ def _order(
     votes = np.bincount(below, weights.ravel() - above, 65) + np.bincount(below + 1, above, 65)
     shares = (np.cumsum(votes) - votes / 2) / votes.sum()
     ranks = np.interp(position, np.arange(65), shares).astype(np.float32)
-    nearness = np.exp(-np.minimum(np.abs(ranks - np.float32(QUANTILES)[:, None]) * 30, 20))
+    nearness = np.exp(-np.minimum(np.abs(ranks - QUANTILES[:, None]) * 30, 20))
     nearness *= weights.ravel()
     return ranks.reshape(weights.shape), flat @ nearness.T / nearness.sum(axis=1)
 
