@@ -6,7 +6,7 @@ pixels exactly. `nearest` gives, for each of the `holes`, the (y, x) that stands
 
 import numpy as np
 
-from ccdist.core.lanes import LANES, equal_bytes, kernel, kernel_part, prefetch
+from ccdist.core.lanes import WORD, equal_bytes, kernel, kernel_part, prefetch
 
 
 @kernel_part
@@ -48,8 +48,8 @@ def mark(
             top_green[x] = green if kept & (green > top_green[x]) else top_green[x]
             top_blue[x] = blue if kept & (blue > top_blue[x]) else top_blue[x]
         for word in range(bits.shape[2]):
-            bits[0, y, word] = equal_bytes(flags, word * LANES, 1)
-            bits[1, y, word] = equal_bytes(flags, word * LANES, 2)
+            bits[0, y, word] = equal_bytes(flags, word * WORD, 1)
+            bits[1, y, word] = equal_bytes(flags, word * WORD, 2)
 
 
 @kernel

@@ -1,7 +1,7 @@
 """Vectors of float32 that Numba treats as single values, on any processor.
 
 A kernel written with these keeps its sums in registers and fixes the order of its additions; the
-auto-vectoriser promises neither. A vector is one row of 16 lanes, or a block of several rows.
+auto-vectoriser promises neither. A vector is one row of lanes, or a block of several rows.
 Arithmetic mixes vectors with numbers. The operations work only in compiled code, which omits
 their `builder`. Positions count through an array's flat memory, unchecked.
 """
@@ -21,13 +21,14 @@ from numba.extending import lower_builtin, models, register_model
 
 from ccdist.core.keys import digest
 
-LANES = 16
+WORD = 16  # bits in a word of a packed mask
 _, _, _FEATURES = registry.cpu_target.target_context.codegen().magic_tuple()
-BLOCK = 4 if "+avx512f" in _FEATURES else 1  # rows: as many as the registers hold
+# A row is one register, and a block has as many rows as a filter can keep in registers.
+LANES, BLOCK = (16, 4) if "+avx512f" in _FEATURES else (8, 2)
 
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _INTS = ir.VectorType(ir.IntType(32), LANES)
-_BYTES = ir.VectorType(ir.IntType(8), LANES)
+_BYTES = ir.VectorType(ir.IntType(8), WORD)
 _FLAGS = ir.VectorType(ir.IntType(1), LANES)
 _SOURCE = digest(Path(__file__).read_bytes())
 # Without reference counts and unused wrappers, kernels compile sooner and slicing costs nothing.
@@ -123,6 +124,10 @@ def _pointer(builder: Any, array: Any, position: Any, vector: Any) -> Any:
     return builder.bitcast(builder.gep(array, [position]), vector.as_pointer())
 
 
+def _flags(builder: Any, bits: Any) -> Any:
+    return builder.bitcast(builder.trunc(bits, ir.IntType(LANES)), _FLAGS)
+
+
 def _shuffle(builder: Any, first: Any, second: Any, lanes: list[int]) -> Any:
     return builder.shuffle_vector(first, second, ir.VectorType(ir.IntType(32), len(lanes))(lanes))
 
@@ -207,15 +212,17 @@ def power_of_two(builder: Any, exponents: Any) -> Any:
 @_operation(_ROW, _ROW, types.uint16)
 def keep(builder: Any, values: Any, bits: Any) -> Any:
     """Zero in the lanes whose bit is not set."""
-    return builder.select(builder.bitcast(bits, _FLAGS), values, _FLOATS(None))
+    return builder.select(_flags(builder, bits), values, _FLOATS(None))
 
 
 @_lanewise
 def totals(builder: Any, *rows: Any) -> Any:
-    """A row whose first lanes are the sums of up to 16 rows."""
-    for _ in range(4):
+    """A row whose first lanes are the sums of up to 8 rows."""
+    for _ in range(LANES.bit_length() - 1):
         pairs = itertools.zip_longest(rows[::2], rows[1::2], fillvalue=_FLOATS(None))
-        halves = [[_shuffle(builder, *pair, [*range(x, 32, 2)]) for x in (0, 1)] for pair in pairs]
+        halves = [
+            [_shuffle(builder, *pair, [*range(x, 2 * LANES, 2)]) for x in (0, 1)] for pair in pairs
+        ]
         rows = tuple(builder.fadd(*neighbours) for neighbours in halves)
     return rows[0]
 
@@ -227,17 +234,19 @@ def lane(builder: Any, values: Any, index: Any) -> Any:
 
 @_operation(types.float32, _ROW)
 def largest(builder: Any, values: Any) -> Any:
-    return _call(builder, "vector.reduce.fmax.v16f32", ir.FloatType(), values, fastmath=("nnan",))
+    return _call(
+        builder, f"vector.reduce.fmax.v{LANES}f32", ir.FloatType(), values, fastmath=("nnan",)
+    )
 
 
 @_operation(types.uint16, types.Array, types.intp, types.int32, types.uint16)
 def matching(builder: Any, array: Any, position: Any, value: Any, bits: Any) -> Any:
     """Those of `bits` whose int32 entry equals `value`. The other entries are not read."""
-    pointer, flags = _pointer(builder, array, position, _INTS), builder.bitcast(bits, _FLAGS)
+    pointer, flags = _pointer(builder, array, position, _INTS), _flags(builder, bits)
     arguments = [pointer, ir.IntType(32)(4), flags, _INTS(None)]
-    entries = _call(builder, "masked.load.v16i32.p0", _INTS, *arguments)
+    entries = _call(builder, f"masked.load.v{LANES}i32.p0", _INTS, *arguments)
     equal = builder.icmp_signed("==", entries, _repeat(builder, value, _INTS))
-    return builder.and_(builder.bitcast(equal, bits.type), bits)
+    return builder.and_(builder.zext(builder.bitcast(equal, ir.IntType(LANES)), bits.type), bits)
 
 
 @_operation(types.uint16, types.Array, types.intp, types.uint8)
@@ -245,7 +254,7 @@ def equal_bytes(builder: Any, array: Any, position: Any, value: Any) -> Any:
     """A bit for each of 16 bytes, set where it equals `value`."""
     entries = builder.load(_pointer(builder, array, position, _BYTES), align=1)
     equal = builder.icmp_signed("==", entries, _repeat(builder, value, _BYTES))
-    return builder.bitcast(equal, ir.IntType(LANES))
+    return builder.bitcast(equal, ir.IntType(WORD))
 
 
 @_operation(types.void, types.Array, types.intp)

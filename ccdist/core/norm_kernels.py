@@ -1,6 +1,6 @@
 """The compiled loops behind Minkowski norms.
 
-A tile is cut into columns 16 pixels wide. Each column is filtered and summed while it is in the
+A tile is cut into columns one vector wide. Each column is filtered and summed while it is in the
 cache, so no full-size response is ever built. A column's counted pixels are held as
 pieces: a region, a range of rows, and for each of those rows one bit per lane.
 """
@@ -13,6 +13,7 @@ import numpy as np
 from ccdist.core.lanes import (
     BLOCK,
     LANES,
+    WORD,
     block_of,
     exponent,
     first_lane,
@@ -52,7 +53,7 @@ def _find_pieces(
     """Cut a column into `pieces` (region, first row, end row) with `masks`; return how many."""
     count = 0
     for row in range(rows):
-        remaining = counted[top + row, x // LANES]
+        remaining = counted[top + row, x // WORD] >> x % WORD & (1 << LANES) - 1
         while remaining:
             region, bits = 0, remaining
             if len(labels):
@@ -148,11 +149,11 @@ def _add_whole_powers(
         if not (peak < guess / _LEEWAY or peak > guess * _LEEWAY):
             break
         guess = peak
-    found = totals(s1, s2, s3, s4, s5, s6, s7, s8, s9, s10)
+    low, high = totals(s1, s2, s3, s4, s5), totals(s6, s7, s8, s9, s10)
     unit, factor = 1 / np.float64(scale), 1.0
     for index in range(WHOLE_POWERS):
         factor *= unit
-        sums[index] += lane(found, index) * factor
+        sums[index] += (lane(low, index) if index < 5 else lane(high, index - 5)) * factor
     return peak
 
 
@@ -262,12 +263,12 @@ def sum_integers(rows: np.ndarray, black: int, counted: np.ndarray, columns: np.
             start = word
             while word < len(words) and words[word] == 0xFFFF:
                 word += 1
-            values, sums = rows[y, 3 * LANES * start :], columns[3 * LANES * start :]
-            for i in range(3 * LANES * (word - start)):
+            values, sums = rows[y, 3 * WORD * start :], columns[3 * WORD * start :]
+            for i in range(3 * WORD * (word - start)):
                 sums[i] += np.uint32(max(values[i], black) - black)
             bits = words[word] if word < len(words) else np.uint16(0)
             while bits:
-                at = 3 * (LANES * (word - start) + first_lane(bits))
+                at = 3 * (WORD * (word - start) + first_lane(bits))
                 for j in (np.uintp(at), np.uintp(at + 1), np.uintp(at + 2)):
                     sums[j] += np.uint32(max(values[j], black) - black)
                 bits = np.uint16(bits & (bits - 1))

@@ -16,6 +16,7 @@ from ccdist.core.regions import Regions
 Member = tuple[int, float, float]  # order, p, sigma
 
 _GREY_WORLD = (0, 1, 0)
+_LINE = 16  # float32 values in a cache line
 _TILE_WIDTH = 256  # with its halo, a tile fits the second-level cache
 # The brightest value is scaled to just under 2 ** 58. The squares of its derivatives then fit in
 # float32, and so do those of a region that is 1e30 times darker.
@@ -118,8 +119,8 @@ def _gather(frame: Frame, counted: np.ndarray, regions: Regions, plan: _Plan) ->
     sums[..., -1] = -1
     guesses = np.full((3, plan.response_count), 2.0**_PEAK_EXPONENT)
     # An odd number of cache lines a row spreads a column over all of the cache's sets.
-    stride = LANES * (
-        (math.ceil(min(width, _TILE_WIDTH) / LANES) + math.ceil(2 * halo / LANES)) | 1
+    stride = _LINE * (
+        (math.ceil(min(width, _TILE_WIDTH) / _LINE) + math.ceil(2 * halo / _LINE)) | 1
     )
     tile = _aligned((3 * (min(height, TILE_HEIGHT) + 2 * halo) + BLOCK) * stride)
     scratch = _aligned((4 * TILE_HEIGHT + 3 * (TILE_HEIGHT + 2 * halo + BLOCK)) * LANES)
@@ -149,6 +150,6 @@ def _checked_labels(frame: Frame, regions: Regions) -> np.ndarray:
 
 def _aligned(size: int) -> np.ndarray:
     """Float32 zeros that start on a cache line."""
-    memory = np.zeros(size + LANES, np.float32)
-    start = -memory.ctypes.data // memory.itemsize % LANES
+    memory = np.zeros(size + _LINE, np.float32)
+    start = -memory.ctypes.data // memory.itemsize % _LINE
     return memory[start : start + size]
