@@ -149,7 +149,7 @@ def _find(name: str, directory: str) -> Path:
         with suppress(ValueError):  # editable installs have finders of their own
             spec = importlib.util.find_spec(parts[0])
     if spec is not None and (rival := sys.modules.get(parts[0])) is not None:
-        places = list(spec.submodule_search_locations or [spec.origin])
+        places = spec.submodule_search_locations or [str(spec.origin)]
         theirs = list(getattr(rival, "__path__", [getattr(rival, "__file__", None)]))
         if set(places).isdisjoint(theirs):
             if _is_library(parts[0]):
@@ -216,7 +216,7 @@ def _digests(files: Iterable[Path]) -> Digests:
     digests = {}
     for file in files:
         with file.open("rb") as stream:
-            digests[file] = hashlib.file_digest(stream, xxhash.xxh3_64).hexdigest()  # type: ignore[arg-type]
+            digests[file] = hashlib.file_digest(stream, xxhash.xxh3_64).hexdigest()
     return digests
 
 

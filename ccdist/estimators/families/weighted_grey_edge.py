@@ -84,11 +84,10 @@ def _sum_edges(
                     # The share of the edge that has the light's colour. It never exceeds 1.
                     block[i] = np.sqrt((sx * sx + sy * sy) / (np.float32(3) * (r + g + b) + TINY))
                     block[R + i], block[G + i], block[B + i] = np.sqrt(r), np.sqrt(g), np.sqrt(b)
-                if kappa * p != 1:
-                    _raise(block, np.int64(0), count, kappa * p)
-                if p != 1:
-                    for channel in range(R, SPARE, BLOCK):
-                        _raise(block, channel, count, p)
+                for part in range(0, SPARE, BLOCK):
+                    exponent = p if part else kappa * p
+                    if exponent != 1:
+                        _raise(block, part, count, exponent)
                 in_red = in_green = in_blue = 0.0
                 for i in range(count):
                     in_red += block[i] * block[R + i]
