@@ -60,7 +60,7 @@ def write_two_light_dataset(folder, count, tint=lambda number: 1):
         save(folder / f"{number:03}.png", scene(number, lights))
         np.save(folder / f"{number:03}_truth.npy", lights * tint(number))
         names = {"image": f"{number:03}.png", "truth_map": f"{number:03}_truth.npy"}
-        rows.append({**names, "fold": number % 3})
+        rows.append({**names, "fold": number % 3, "scene": number % 3})
     write_manifest(folder, rows)
 
 

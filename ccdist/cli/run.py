@@ -85,7 +85,7 @@ def run(
     ] = None,
     pool_cameras: Annotated[bool | None, _in("Training", "Share models among cameras.")] = None,
     models_from: Annotated[
-        str | None, _in("Training", "Apply a store's models.", metavar="STORE\\[@COMMIT]")
+        str | None, _in("Training", "Apply a store's models.", metavar="STORE[@COMMIT]")
     ] = None,
     workers: Workers = None,
     scheduler: Scheduler = None,

@@ -100,10 +100,10 @@ def _stop_workers(cluster: LocalCluster) -> None:
     """Kill them at once: a task cut short harms nothing, and a polite stop waits for it."""
 
     async def stop(nanny: Nanny) -> None:
-        if nanny.process and nanny.process.is_alive():
+        if nanny.process and (process := nanny.process.process) and process.is_alive():
             if nanny.status == Status.running:
                 nanny.status = Status.closing_gracefully  # so it closes instead of restarting
-            await nanny.process.process.kill()
+            await process.kill()
             await nanny.finished()
 
     async def stop_all() -> None:

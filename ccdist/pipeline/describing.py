@@ -49,15 +49,10 @@ def describe_step(plan: Plan) -> Step:
             yield from measure_tasks(plan, rows, measures)
 
     labels = {label for _, measures in work for each in measures for label in _labels(each)}
-    images = sum(len(rows) for rows, _ in work)
+    total = sum(len(rows) for rows, _ in work)
     size = sum(len(rows) * _stored_bytes(plan, each) for rows, some in work for each in some)
-    return Step(
-        "describe",
-        f"Describe {counted(images, 'image')} for {counted(len(labels), 'estimator')}.",
-        images,
-        tasks,
-        size,
-    )
+    summary = f"Describe {counted(total, 'image')} for {counted(len(labels), 'estimator')}."
+    return Step("describe", summary, total, tasks, size)
 
 
 def adopt_step(plan: Plan) -> Step:

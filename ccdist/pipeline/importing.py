@@ -63,7 +63,7 @@ def import_estimates(
             raise InputError(f"{target.location} already computes {name!r}. Choose another --name.")
         roster = Roster.load(target, previous.roster)[0]
         rows = match_rows(imported, roster.image.tolist(), roster.truth)
-    found = rows >= 0
+    found: np.ndarray = rows >= 0
     if imported.truth is not None and not ignore_truth:
         _check_truth(paths[0], imported.truth[rows[found]], roster.truth[found])
     if not found.all():

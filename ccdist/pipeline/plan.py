@@ -153,12 +153,15 @@ class Plan:
         self, estimators: Sequence[Estimator], level: Level, rows: np.ndarray, taught: Assignments
     ) -> Selection:
         """Estimates for sorted rows, each from the models of the teacher that it is listed with."""
-        learned = np.array([estimator.needs_truth for estimator in estimators])
-        asked = [(None, rows, np.flatnonzero(~learned))]
-        asked += [(teacher, some, np.flatnonzero(learned)) for teacher, some in taught]
+        fixed, learned = (
+            [n for n, estimator in enumerate(estimators) if estimator.needs_truth == needs_truth]
+            for needs_truth in (False, True)
+        )
         groups = [
-            ([self.estimates(estimators[c], level, teacher) for c in columns], some, columns)
-            for teacher, some, columns in asked
+            ([self.estimates(estimators[n], level, teacher) for n in at], some, np.array(at))
+            for assignments, at in (([(None, rows)], fixed), (taught, learned))
+            for teacher, some in assignments
+            if at
         ]
         return self.select_grid(groups, len(estimators), level, rows)
 

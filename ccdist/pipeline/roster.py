@@ -94,7 +94,7 @@ def overrides(settings: Settings) -> dict[str, Any]:
 def build_roster(
     entries: Sequence[Entry], records: Sequence[Record], settings: Settings, lights: Lights | None
 ) -> Roster:
-    given = overrides(settings)
+    given, lighting = overrides(settings), lights or {"": (1.0, 1.0, 1.0)}
 
     @cache
     def form_of(base: Preprocessing, gains: tuple, layers: tuple, matrix: str) -> tuple[str, str]:
@@ -103,39 +103,44 @@ def build_roster(
         form = {"layers": layers, "preprocessing": preprocessing, "matrix": json.loads(matrix)}
         return json.dumps(form), digest(preprocessing)
 
-    rows, columns = [], []
+    forms, keys, images, columns = [], [], [], []
     for entry, record in zip(entries, records, strict=True):
         facts = record.get("facts")
         base = preprocessing_for(entry, facts, **given) if facts else None
-        truth = entry.truth or record.get("truth", UNKNOWN)
-        for light, gains in (lights or {"": (1.0, 1.0, 1.0)}).items():
+        for light, gains in lighting.items():
             form = shaping = ""
             if facts:
                 matrix = json.dumps(facts.get("colour_matrix"))
                 form, shaping = form_of(base, gains, tuple(record["layers"]), matrix)
-            image = f"{entry.name}@{light}" if lights else entry.name
-            rows.append(
-                (
-                    image,
-                    xxhash.xxh3_64_intdigest(f"{image}\0{record.get('content')}{shaping}".encode()),
-                    [channel * gain for channel, gain in zip(truth, gains, strict=True)],
-                    entry.truth_map is not None,
-                    record.get("status", Status.OK),
-                    entry.name,
-                    entry.file.size,
-                    int(record.get("pixels", "0"), 16),
-                    record.get("area", 0),
-                    record.get("stack", ""),
-                    record.get("block", -1),
-                    record.get("slot", 0),
-                    form,
-                )
-            )
+            forms.append(form)
+            images.append(f"{entry.name}@{light}" if lights else entry.name)
+            keys.append(f"{images[-1]}\0{record.get('content')}{shaping}")
             columns.append(_relit_columns(entry, light) if lights else entry.columns)
-    kinds = (object, "u8", "f8", bool, "u1", object, "i8", "u8", "i8", object, "i4", "i4", object)
-    arrays = [np.array(*each) for each in zip(zip(*rows, strict=True), kinds, strict=True)]
-    arrays[2] = unit(arrays[2])
-    return Roster(*arrays, columns=gather_columns(columns))  # type: ignore[misc]
+
+    def per_light(values: list, dtype: type) -> np.ndarray:
+        return np.array(values, dtype).repeat(len(lighting), axis=0)
+
+    def recorded(name: str, default: object, dtype: type) -> np.ndarray:
+        return per_light([record.get(name, default) for record in records], dtype)
+
+    stated = per_light([entry.truth or UNKNOWN for entry in entries], float)
+    truth = np.where(np.isnan(stated), recorded("truth", UNKNOWN, float), stated)
+    return Roster(
+        image=np.array(images, object),
+        key=name_keys(keys),
+        truth=unit(truth * np.tile(list(lighting.values()), (len(entries), 1))),
+        has_map=per_light([entry.truth_map is not None for entry in entries], bool),
+        status=recorded("status", Status.OK, np.uint8),
+        source=per_light([entry.name for entry in entries], object),
+        file_size=per_light([entry.file.size for entry in entries], np.int64),
+        pixels=per_light([int(record.get("pixels", "0"), 16) for record in records], np.uint64),
+        area=recorded("area", 0, np.int64),
+        stack=recorded("stack", "", object),
+        block=recorded("block", -1, np.int32),
+        slot=recorded("slot", 0, np.int32),
+        form=np.array(forms, object),
+        columns=gather_columns(columns),
+    )
 
 
 def roster_without_pixels(names: Sequence[str], truth: np.ndarray | None) -> Roster:

@@ -61,14 +61,14 @@ class Settings(BaseModel):
     layout: str | None = None
     truth: str | None = None
     where: Conditions = {}
-    black_level: float | None = Field(None, ge=0, allow_inf_nan=False)
-    white_level: float | None = Field(None, gt=0)
+    black_level: float | None = Field(default=None, ge=0, allow_inf_nan=False)
+    white_level: float | None = Field(default=None, gt=0)
     encoding: Encoding | None = None
     exclude_zeros: bool | None = None
     mask_fill: MaskFill = "nearest"
-    max_size: int | None = Field(None, ge=16)
+    max_size: int | None = Field(default=None, ge=16)
     relight: str | None = None
-    superpixels: int = Field(0, ge=0, le=MAX_SUPERPIXELS)
+    superpixels: int = Field(default=0, ge=0, le=MAX_SUPERPIXELS)
     segmenter: Literal["slic", "veksler", "grid"] = "slic"
     folds: Annotated[str, BeforeValidator(_as_folds)] | None = None
     train_where: Conditions = {}
@@ -91,7 +91,7 @@ class Request(Settings):
     reset: Specs = []
     allow_removals: bool = False
     retry_failed: bool = False
-    workers: int | None = Field(None, ge=1)
+    workers: int | None = Field(default=None, ge=1)
     scheduler: str | None = None
     prefect: bool = False
     dry_run: bool = False

@@ -73,6 +73,7 @@ def estimate(
         parts, names = _number_regions(_like_image("regions", regions, pixels))
 
     wanted = (specs,) if isinstance(specs, str) else tuple(specs)
+    fitted_for: Callable[[Estimator], Fitted]
     if models_from is None:
         estimators, fitted_for = _untrained(wanted), _no_model
     else:

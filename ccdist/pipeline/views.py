@@ -78,7 +78,7 @@ class View:
 
         if "truth_map" not in self.layers:
             return None
-        lights = self.layers["truth_map"] * np.float32(self.preprocessing.gains)
+        lights = self.layers["truth_map"] * np.array(self.preprocessing.gains, np.float32)
         if "score_mask" in self.layers:
             lights[~self.layers["score_mask"]] = np.nan
         return resize_map(lights, self.frame.shape)

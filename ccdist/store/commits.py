@@ -2,7 +2,7 @@
 
 import json
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import Any, Literal
 
 from obstore.exceptions import AlreadyExistsError
 
@@ -26,7 +26,7 @@ class Commit:
     snapshots: dict[str, str]
     roster: str
     imports: dict[str, str]
-    recipe: str
+    recipe: Literal["untrained", "one_light", "several_lights"]
     cohorts: list[dict[str, Any]]
     labels: list[str]
     objects: list[str]

@@ -82,7 +82,7 @@ class Selection:
     def read_grid(self, store: Store) -> dict[str, np.ndarray]:
         """Estimates or scores, as arrays (row, product, ...) with NaN where there is none."""
         shape = (int(self.counts.sum()), self.width)
-        grid = {
+        grid: dict[str, np.ndarray] = {
             "estimate": np.full((*shape, 3), np.nan, np.float32),
             "status": np.full(shape, Status.UNREADABLE, np.uint8),
         }
