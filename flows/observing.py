@@ -119,7 +119,7 @@ def _without_traceback(record: logging.LogRecord) -> bool:
     return True
 
 
-for _logger in ("prefect.flow_runs", "prefect.task_runs"):
+for _logger in ("prefect.engine", "prefect.flow_runs", "prefect.task_runs"):
     logging.getLogger(_logger).addFilter(_without_traceback)
 for _console in _consoles():
     _console.addFilter(_without_dask_chatter)

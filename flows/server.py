@@ -25,7 +25,7 @@ from prefect.settings import (
 from ccdist.exceptions import CcdistError, InputError
 
 START_SECONDS = 300
-FLUSH_SECONDS = 1
+FLUSH_SECONDS = 20
 
 
 @dataclass(frozen=True)
@@ -44,20 +44,28 @@ def prefect_server(*, schedules: bool = False, port: int = 0) -> Iterator[Server
     """
     if url := get_current_settings().api.url:
         _check_configured(url)
-        yield Server(url)
+        with _flushing():
+            yield Server(url)
         return
     login = _login_file()
     password = login.read_text().strip()
     with (
         _loopback(schedules, port, password) as url,
         temporary_settings({PREFECT_API_URL: url, PREFECT_API_AUTH_STRING: password}),
+        _flushing(),
     ):
-        try:
-            yield Server(url, login)
-        finally:
-            # Logs and events are sent in the background, and would outlive the server.
-            APILogWorker.drain_all(timeout=FLUSH_SECONDS, at_exit=False)
-            EventsWorker.drain_all(timeout=FLUSH_SECONDS, at_exit=False)
+        yield Server(url, login)
+
+
+@contextmanager
+def _flushing() -> Iterator[None]:
+    """Send the logs and events that are still queued, but keep no interrupted user waiting."""
+    try:
+        yield
+    finally:
+        is_interrupted = not isinstance(sys.exception(), Exception | None)
+        for worker in (APILogWorker, EventsWorker):
+            worker.drain_all(timeout=0.5 if is_interrupted else FLUSH_SECONDS, at_exit=False)
 
 
 def _check_configured(url: str) -> None:

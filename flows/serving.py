@@ -1,8 +1,14 @@
 """Starting flows: once and now, or on a schedule."""
 
 import asyncio
+import multiprocessing
 import os
+import re
+import signal
+import threading
+import time
 from contextlib import nullcontext
+from contextvars import copy_context
 from typing import TYPE_CHECKING, Any
 
 import httpx
@@ -12,10 +18,12 @@ from prefect.types.entrypoint import EntrypointType
 from pydantic import ValidationError
 
 from ccdist.exceptions import CcdistError, InputError
+from ccdist.flows.history import wait_until_recorded
 from ccdist.flows.observing import quiet_console, short_name
 from ccdist.flows.server import prefect_server
 from ccdist.flows.studies import CALLER, Caller, refresh, reprocess
 from ccdist.locations import absolute
+from ccdist.pipeline.forking import start_tracker
 from ccdist.pipeline.observer import Observer
 from ccdist.pipeline.run import Outcome
 from ccdist.pipeline.settings import Request, make_request
@@ -26,15 +34,19 @@ if TYPE_CHECKING:
     from distributed import Client
 
 ATTENDED_RETRY_DELAYS = (1.0, 5.0)
+STOP_SECONDS = 2
 
 
 def run_as_flow(request: Request, observer: Observer, client: "Client | None" = None) -> Outcome:
     """Carry out a request as the flow `reprocess`, with the output and errors of a plain run."""
     console = nullcontext() if "PREFECT_LOGGING_LEVEL" in os.environ else quiet_console()
-    lent = CALLER.set(Caller(observer, client))
+    lent = CALLER.set(caller := Caller(observer, client))
     try:
-        with console, prefect_server():
-            return reprocess(None, request.as_json(exclude_unset=True), ATTENDED_RETRY_DELAYS)
+        with console, prefect_server() as server:
+            outcome = reprocess(None, request.as_json(exclude_unset=True), ATTENDED_RETRY_DELAYS)
+            if server.login:
+                wait_until_recorded(caller.tasks[-1])
+            return outcome
     except httpx.HTTPError as error:
         raise CcdistError(
             f"The Prefect server failed ({type(error).__name__}). Finished work is kept: "
@@ -72,6 +84,8 @@ def serve(
         "keep": keep,
     }
     name = name or short_name(request.store)
+    if not re.fullmatch(r"\w[\w -]*", name):
+        raise InputError(f"{name!r} cannot name a deployment. Use letters, digits and dashes.")
     with prefect_server(schedules=True, port=port) as server:
         runner = Runner(name, limit=1, pause_on_shutdown=False)
         deployment = refresh.to_deployment(
@@ -87,7 +101,39 @@ def serve(
         observer.note(f"Prefect: {server.api_url.removesuffix('/api')}")
         if server.login:
             observer.note(f"Its login is in {server.login}")
-        asyncio.run(runner.start())
+        _run_until_interrupted(runner)
+
+
+def _run_until_interrupted(runner: Runner) -> None:
+    """The runner's own way of stopping takes 3 to 30 s, so it gets a thread and we the signals."""
+
+    def work() -> None:
+        # Flow runs inherit the mask, so Ctrl-C reaches them only as the SIGTERM below.
+        signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+        try:
+            asyncio.run(runner.start())
+        except Exception as error:
+            failures.append(error)
+
+    start_tracker()  # started later, it would lift the mask
+    failures: list[Exception] = []
+    others = set(multiprocessing.active_children())
+    thread = threading.Thread(target=copy_context().run, args=[work], daemon=True)
+    thread.start()
+    try:
+        while thread.is_alive():
+            time.sleep(0.5)
+    finally:
+        runner.stopping = True
+        for flow_run in set(multiprocessing.active_children()) - others:
+            flow_run.terminate()  # it stops its workers, and tells the server
+            flow_run.join(STOP_SECONDS)
+            flow_run.kill()
+        if runner.started:
+            runner.execute_in_background(runner.astop)
+            thread.join(1)
+    cause = failures[0] if failures else "no reason given"
+    raise CcdistError(f"Prefect's runner stopped ({cause}). Check the Prefect server.")
 
 
 def _schedule(cron: str, timezone: str) -> CronSchedule:

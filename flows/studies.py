@@ -6,16 +6,18 @@ environment.
 
 from collections.abc import Callable, Sequence
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from prefect import flow, task
 from prefect.cache_policies import NO_CACHE
 from prefect.logging import get_run_logger
+from prefect.runtime import task_run
 from prefect.states import State
 
 from ccdist.exceptions import InputError
+from ccdist.flows.history import cancel_overdue_runs
 from ccdist.flows.observing import FlowObserver, post_leaderboard
 from ccdist.launch import report_failures
 from ccdist.locations import storage_errors
@@ -35,10 +37,14 @@ Result = TypeVar("Result")
 
 @dataclass(frozen=True)
 class Caller:
-    """What a caller in this process lends a flow. Neither could be a parameter."""
+    """What a caller in this process lends a flow. Neither could be a parameter.
+
+    The flow adds the ids of its task runs to `tasks`.
+    """
 
     observer: Observer
     client: "Client | None"
+    tasks: list[str] = field(default_factory=list)
 
 
 CALLER: ContextVar[Caller | None] = ContextVar("ccdist_caller", default=None)
@@ -85,7 +91,7 @@ def evaluate(
     commit: int | None = None,
     retry_delays: Sequence[float] = RETRY_DELAYS,
 ) -> Path:
-    """Post the leaderboard of a store's newest commit, or of the given one, and write its report."""
+    """Post a commit's leaderboard and write its report. The commit is the newest by default."""
     _as_task("leaderboard", lambda: post_leaderboard(Published.open(store, commit)), retry_delays)
     return _as_task("report", lambda: _write_report(store, commit, report), retry_delays)
 
@@ -99,6 +105,7 @@ def refresh(
     retry_delays: Sequence[float] = RETRY_DELAYS,
 ) -> Outcome:
     """What a schedule runs: reprocess, renew the `report`, and `keep` only the newest commits."""
+    cancel_overdue_runs()
     outcome = _run_stages(make_request(source, **settings or {}), retry_delays)
     if report:
         _as_task("report", lambda: _write_report(outcome.store, None, report), retry_delays)
@@ -140,16 +147,18 @@ def _write_report(store: str, commit: int | None, path: str) -> Path:
 
 def _as_task(name: str, work: Callable[[], Result], delays: Sequence[float]) -> Result:
     """Do the work as a Prefect task. Only bad input is not worth another try."""
-    waits = iter(delays)
+    waits, caller = iter(delays), CALLER.get()
 
     def attempt() -> Result:
+        if caller:
+            caller.tasks.append(task_run.id)
         with storage_errors():
             return work()
 
-    def should_retry(task: Any, task_run: Any, state: State) -> bool:
+    def should_retry(_task: Any, _run: Any, state: State) -> bool:
         if isinstance(state.data, InputError) or (wait := next(waits, None)) is None:
             return False
-        if caller := CALLER.get():
+        if caller:
             caller.observer.warn(f"Trying again in {wait:g} s after: {state.data}")
         return True
 

@@ -1,24 +1,28 @@
 """Running tasks on a Dask client: a bounded number at a time, surviving workers that die."""
 
+import logging
 import pickle
 import secrets
+import time
 from collections import deque
 from collections.abc import Callable, Iterable
 from concurrent.futures import CancelledError
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from queue import Empty, SimpleQueue
 from typing import TYPE_CHECKING, Any
 
-import ccdist
-from ccdist.exceptions import CcdistError
+from ccdist.exceptions import CcdistError, InputError
 from ccdist.pipeline.observer import Observer
 from ccdist.store.objects import Receipt, Store
+from ccdist.version import VERSION
 
 if TYPE_CHECKING:
     from distributed import Client, Future
 
 TASKS_PER_THREAD = 3
+RECOUNT_SECONDS = 2
+COMPILING = "ccdist-compiling"  # the topic under which workers say so
 
 
 @dataclass(frozen=True)
@@ -63,48 +67,73 @@ class Executor(ExitStack):
         super().__init__()
         self.store, self.observer = store, observer
         self._client, self._workers, self._scheduler = client, workers, scheduler
-        self._announced = self._said_compiling = False
+        self._announced = self._said_compiling = self._lost = False
+        self._is_local = client is None and not scheduler
+        self._threads, self._recount_at = -1, 0.0
 
     @property
     def client(self) -> "Client":
-        from ccdist.pipeline.cluster import local_client, remote_client
-
         if self._client is None:
-            opened = remote_client(self._scheduler) if self._scheduler else None
-            self._client = self.enter_context(opened or local_client(self.threads))
+            self._client = self._connect()
             self.callback(self._forget_client)
         if not self._announced:
             self._announced = True
             self.observer.note(f"Dask dashboard: {self._client.dashboard_link}")
-            if not self._client.nthreads():
-                self.observer.note("Waiting for a Dask worker to join.")
+            self._client.subscribe_topic(COMPILING, self._note_compiling)
+            self.callback(self._unsubscribe, self._client)
         return self._client
 
     @property
     def threads(self) -> int:
-        """How many tasks can run at once."""
+        """How many tasks can run at once. It changes as workers come and go."""
         from dask.system import CPU_COUNT
 
-        if self._client is None and not self._scheduler:
+        if self._is_local:
             return self._workers or CPU_COUNT
-        return max(1, self.client.scheduler_info(n_workers=0)["total_threads"])
+        if time.monotonic() >= self._recount_at:
+            self._recount()
+        return max(1, self._threads)
 
     def run(self, step: Step, collect: Callable[[Receipt], None] = lambda receipt: None) -> None:
         """Run a step to its end, handing `collect` each receipt as it arrives."""
         if not step.total:
             return
+        from distributed.client import ClosedClientError
         from distributed.comm import CommClosedError
 
         self.observer.note(step.summary)
         self.client  # noqa: B018 - connects before the clock starts
         self.observer.begin(step.name, step.total)
         try:
-            suspects = self._drain(
-                step.name, step.tasks(), collect, self.threads * TASKS_PER_THREAD
-            )
+            suspects = self._drain(step.name, step.tasks(), collect)
             self._isolate(step.name, suspects, collect)
-        except (CommClosedError, CancelledError) as error:
+        except (CommClosedError, CancelledError, ClosedClientError) as error:
             raise self._lost_scheduler() from error
+
+    def _connect(self) -> "Client":
+        from ccdist.pipeline.cluster import local_client, remote_client
+
+        if not self._scheduler:
+            return self.enter_context(local_client(self.threads))
+        try:
+            return self.enter_context(remote_client(self._scheduler))
+        except InputError as error:
+            if self._lost:  # the address worked before, so this is worth another try
+                raise self._lost_scheduler() from error
+            raise
+
+    def _recount(self) -> None:
+        client, before = self.client, self._threads
+        # A scheduler that is busy or gone leaves the count as it was.
+        with suppress(OSError):
+            if client.status == "running":
+                identity = client.sync(
+                    client.scheduler.identity, n_workers=0, callback_timeout=RECOUNT_SECONDS
+                )
+                self._threads = identity["total_threads"]
+        self._recount_at = time.monotonic() + RECOUNT_SECONDS
+        if before and not self._threads:
+            self.observer.note("Waiting for a Dask worker to join.")
 
     def _isolate(self, name: str, suspects: list[Task], collect: Callable[[Receipt], None]) -> None:
         """Dask also blames tasks that were merely queued on a dying worker, so each runs alone."""
@@ -113,7 +142,7 @@ class Executor(ExitStack):
         queue = deque(piece for task in suspects for piece in task.pieces() or [task])
         while queue:
             task = queue.popleft()
-            if not self._drain(name, [task], collect, 1):
+            if not self._drain(name, [task], collect):
                 continue
             if pieces := task.pieces():
                 queue.extendleft(reversed(pieces))
@@ -128,9 +157,9 @@ class Executor(ExitStack):
             self.observer.progress(task.size)
 
     def _drain(
-        self, name: str, tasks: Iterable[Task], collect: Callable[[Receipt], None], window: int
+        self, name: str, tasks: Iterable[Task], collect: Callable[[Receipt], None]
     ) -> list[Task]:
-        """Run the tasks, `window` at a time. Returns those that died with their workers."""
+        """Run the tasks, a few a thread at a time. Returns those that died with their workers."""
         from distributed import KilledWorker
 
         client, waiting, killed = self.client, iter(tasks), []
@@ -140,6 +169,7 @@ class Executor(ExitStack):
             while True:
                 if client.status != "running":
                     raise self._lost_scheduler()
+                window = self.threads * TASKS_PER_THREAD
                 while len(flying) < window and (task := next(waiting, None)):
                     flying[future := self._submit(name, task)] = task
                     future.add_done_callback(finished.put)
@@ -155,8 +185,6 @@ class Executor(ExitStack):
                     killed.append(flying[future])
                 del flying[future]
                 future.release()
-                if window > 1:
-                    window = self.threads * TASKS_PER_THREAD  # an adaptive cluster grows
         finally:
             for future in flying:
                 future.release()
@@ -166,23 +194,38 @@ class Executor(ExitStack):
 
         payload = cloudpickle.dumps((self.store, task.call), pickle.HIGHEST_PROTOCOL)
         key = f"{name.replace(' ', '_')}-{secrets.token_hex(16)}"
-        return self.client.submit(_doorway(ccdist.__version__), payload, key=key, retries=1)
+        return self.client.submit(_doorway(VERSION), payload, key=key, retries=1)
 
     def _receive(self, result: Any, task: Task, collect: Callable[[Receipt], None]) -> None:
         if isinstance(result, str):
             raise CcdistError(result)
-        receipts, compiled = result
-        if compiled and not self._said_compiling:
-            self._said_compiling = True
-            self.observer.note("Compiling kernels for this machine. Later runs reuse them.")
-        for receipt in receipts:
+        for receipt in result:
             collect(receipt)
         self.observer.progress(task.size)
 
+    def _note_compiling(self, event: Any) -> None:
+        if not self._said_compiling:
+            self._said_compiling = True
+            self.observer.note("Compiling kernels for this machine. Later runs reuse them.")
+
+    def _unsubscribe(self, client: "Client") -> None:
+        self._announced = False
+        if client.status == "running":
+            with suppress(ValueError):  # another run on this client did it first
+                client.unsubscribe_topic(COMPILING)
+
     def _forget_client(self) -> None:
-        self._client, self._announced = None, False
+        self._client, self._recount_at = None, 0.0
 
     def _lost_scheduler(self) -> CcdistError:
+        self._lost = True
+        # Dask logs a traceback when a client is closed while it tries to reconnect.
+        log = logging.getLogger("distributed.client")
+        was_disabled, log.disabled = log.disabled, True
+        try:
+            self.close()  # a retry connects afresh, unless the client is the caller's
+        finally:
+            log.disabled = was_disabled
         return CcdistError(
             "The connection to the Dask scheduler was lost. Finished work is kept: "
             "run again once the scheduler is back."

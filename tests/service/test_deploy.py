@@ -1,0 +1,108 @@
+"""The files in deploy/: their promises, their own tools' verdicts, and the stack at work."""
+
+import json
+import shutil
+import signal
+import ssl
+import stat
+import subprocess
+
+import yaml
+
+import ccdist
+from tests.service.buckets import download, open_bucket, upload
+from tests.service.ending import assert_only_loopback
+from tests.service.prefect_api import Api
+from tests.service.processes import until
+from tests.service.stack import DEPLOY, SERVICES, Stack, require
+from tests.service.stores import assert_same_numbers, newest, numbers, write_frames
+
+
+def test_make_secrets__private_random_and_never_replaced(tmp_path):
+    require("openssl")
+    script, folders = DEPLOY / "make-secrets.sh", [tmp_path / "one", tmp_path / "two"]
+    for folder in folders:
+        subprocess.run([script, folder], check=True, capture_output=True)
+    one, two = ((folder / ".env").read_text() for folder in folders)
+
+    assert set(one.split()).isdisjoint(two.split())
+    for name in (".env", "secrets", "secrets/ca.key"):
+        assert not (folders[0] / name).stat().st_mode & (stat.S_IRWXG | stat.S_IRWXO)
+    assert subprocess.run([script, folders[0]], capture_output=True, check=False).returncode == 1
+    assert (folders[0] / ".env").read_text() == one
+
+
+def test_compose__needs_secrets_and_publishes_on_loopback(tmp_path):
+    require("docker-compose")
+    shutil.copy(DEPLOY / "compose.yaml", tmp_path)
+    command = ["docker-compose", "config", "--format=json"]
+    refused = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
+    assert "run make-secrets.sh" in refused.stderr
+
+    subprocess.run([DEPLOY / "make-secrets.sh", tmp_path], check=True, capture_output=True)
+    services = json.loads(subprocess.check_output(command, cwd=tmp_path))["services"]
+    ports = [port for service in services.values() for port in service.get("ports", [])]
+    assert [port["host_ip"] for port in ports] == ["127.0.0.1", "127.0.0.1"]
+
+
+def test_manifests__match_compose_and_this_version():
+    texts = [path.read_text() for path in sorted(DEPLOY.glob("kubernetes/*.yaml"))]
+    found = {(m["kind"], m["metadata"]["name"]): m for t in texts for m in yaml.safe_load_all(t)}
+    cluster = found["DaskCluster", "ccdist"]["spec"]
+    pods = [cluster["scheduler"], cluster["worker"]]
+    pods.append(found["Deployment", "ccdist-service"]["spec"]["template"])
+
+    for (container,) in (pod["spec"]["containers"] for pod in pods):
+        assert container["image"] == SERVICES["worker"]["image"] == f"ccdist:{ccdist.__version__}"
+        assert {"configMapRef": {"name": "ccdist-tls"}} in container["envFrom"]
+    tls = {k: v for k, v in SERVICES["service"]["environment"].items() if k.startswith("DASK")}
+    assert found["ConfigMap", "ccdist-tls"]["data"] == {
+        name: value.replace("/run/secrets", "/tls") for name, value in tls.items()
+    }
+
+
+def test_compose__commands_as_local_processes(bench, tmp_path, client):
+    stack = Stack(bench)
+    stack.variables["CRON"] = "* * * * * */5"
+    objects = stack.start_objects()
+    stack.start_database()
+    prefect, scheduler = stack.start("prefect"), stack.start("scheduler")
+    stack.wait_for("scheduler", scheduler)
+    workers = [stack.start("worker") for _ in range(2)]
+    environment, frames = stack.environment("service"), write_frames(tmp_path / "frames", 6)
+    upload(frames, bucket := open_bucket(environment), "frames")
+    stack.wait_for("prefect", prefect)
+    scheduler.until_it_says("Register worker addr: tls://", times=2)
+    service = stack.start("service", env={"PREFECT_RUNNER_POLL_FREQUENCY": "1"})
+
+    service.until_it_says("Published commit 1")
+    upload(write_frames(frames, 7), bucket, "frames", ["006.npy", "manifest.csv"])
+    service.until_it_says("Published commit 2")
+    assert "Ingest 1 image" in service.output
+    store = download(bucket, "frames.ccdist", tmp_path / "copy")
+    specs = newest(store).settings["estimators"]
+    ccdist.run(frames, store=tmp_path / "local.ccdist", estimators=specs, client=client)
+    assert_same_numbers(store, numbers(tmp_path / "local.ccdist"))
+
+    trust = ssl.create_default_context(cafile=stack.ca)
+    api = Api(environment["PREFECT_API_URL"], stack.variables["PREFECT_LOGIN"], verify=trust)
+    assert api.status_without_login() == 401
+    run = until(lambda: api.runs("COMPLETED"))[0]
+    assert run["auto_scheduled"]
+    assert {each["type"] for each in api.of_run("artifacts", run)} == {"progress", "markdown"}
+    (deployment,) = api.find("deployments")
+    assert deployment["global_concurrency_limit"]["limit"] == 1
+
+    jobs = [service, prefect, scheduler, objects, *workers]
+    told = json.dumps([deployment, api.runs(), api.find("logs"), api.find("artifacts")])
+    assert "Published commit 1" in told
+    for secret in stack.variables.keys() - {"CRON"}:
+        assert stack.variables[secret] not in told + "".join(
+            job.output for job in jobs[:3] + workers
+        )
+    for job in jobs:
+        assert_only_loopback(job, bench)
+
+    service.process.send_signal(signal.SIGTERM)
+    service.process.wait(240)
+    assert not api.find("deployments")[0]["paused"]
