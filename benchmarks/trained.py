@@ -46,7 +46,7 @@ def lit_scene(seed: int, shape: tuple[int, int] = THUMBNAIL) -> tuple[np.ndarray
 def describe(estimator: Estimator, frame: Frame, regions: Regions = WHOLE_IMAGE) -> Columns:
     columns = applying.describe(estimator, frame, regions)
     if estimator.inputs:
-        columns["inputs"], _ = applying.apply(estimator.inputs, frame, regions, fitted)
+        columns["inputs"], _ = applying.Batch(estimator.inputs).apply(frame, regions, fitted)
     return columns
 
 
@@ -76,5 +76,5 @@ def fitted(estimator: Estimator) -> training.Fitted:
 
 def apply(estimator: Estimator, frame: Frame, regions: Regions = WHOLE_IMAGE) -> Estimates:
     """One estimate for each region."""
-    lights, status = applying.apply([estimator], frame, regions, fitted)
+    lights, status = applying.Batch([estimator]).apply(frame, regions, fitted)
     return Estimates(lights[:, 0], status[:, 0])

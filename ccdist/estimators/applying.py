@@ -69,34 +69,44 @@ def average(painting: Painting, frame: Frame, regions: Regions) -> Estimates:
     return Estimates.of(lights, status, **painting.extras)
 
 
-def apply(
-    estimators: Sequence[Estimator],
-    frame: Frame,
-    regions: Regions,
-    fitted_for: Callable[[Estimator], Fitted],
-) -> tuple[np.ndarray, np.ndarray]:
-    """Lights (region, estimator, 3) and statuses, with each distinct computation done once."""
-    needed = distinct(each for estimator in estimators for each in estimator.lineage())
-    column = {estimator.key: number for number, estimator in enumerate(needed)}
-    lights = np.empty((regions.count, len(needed), 3), np.float32)
-    status = np.empty((regions.count, len(needed)), np.uint8)
+class Batch:
+    """Estimators to apply together, with each distinct computation done once.
 
-    def columns(some: Sequence[Estimator]) -> list[int]:
-        return [column[estimator.key] for estimator in some]
+    Working that out costs as much as a thumbnail's estimates, so a batch is worth keeping.
+    """
 
-    for family in sweeps(needed):
-        estimates, at = sweep(family, frame, regions), columns(family)
-        lights[:, at], status[:, at] = estimates.rgb, estimates.status
-    for number, estimator in enumerate(needed):
-        if isinstance(estimator.method, Untrained):
-            continue
-        fitted = fitted_for(estimator) if estimator.learns else UNFITTED
-        if estimator.paints:
-            estimates = average(paint(estimator, frame, fitted), frame, regions)
-        else:
-            description = describe(estimator, frame, regions)
-            if estimator.inputs:
-                description["inputs"] = lights[:, columns(estimator.inputs)]
-            estimates = predict(estimator, fitted, description, regions.count)
-        lights[:, number], status[:, number] = estimates.rgb, estimates.status
-    return lights[:, columns(estimators)], status[:, columns(estimators)]
+    def __init__(self, estimators: Sequence[Estimator]) -> None:
+        self.estimators, self.labels = estimators, tuple(each.label for each in estimators)
+        self._needed = distinct(each for estimator in estimators for each in estimator.lineage())
+        self._column = {estimator.key: number for number, estimator in enumerate(self._needed)}
+        self._sweeps = [(family, self._columns(family)) for family in sweeps(self._needed)]
+        self._others = [each for each in self._needed if not isinstance(each.method, Untrained)]
+        self._asked = self._columns(estimators)
+
+    def apply(
+        self, frame: Frame, regions: Regions, fitted_for: Callable[[Estimator], Fitted]
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Lights (region, estimator, 3) and their statuses."""
+        if len(self._sweeps) == 1 and not self._others:
+            estimates = sweep(self._needed, frame, regions)
+            return estimates.rgb.take(self._asked, 1), estimates.status.take(self._asked, 1)
+        lights = np.empty((regions.count, len(self._needed), 3), np.float32)
+        status = np.empty((regions.count, len(self._needed)), np.uint8)
+        for family, at in self._sweeps:
+            estimates = sweep(family, frame, regions)
+            lights[:, at], status[:, at] = estimates.rgb, estimates.status
+        for estimator in self._others:
+            fitted = fitted_for(estimator) if estimator.learns else UNFITTED
+            if estimator.paints:
+                estimates = average(paint(estimator, frame, fitted), frame, regions)
+            else:
+                description = describe(estimator, frame, regions)
+                if estimator.inputs:
+                    description["inputs"] = lights.take(self._columns(estimator.inputs), 1)
+                estimates = predict(estimator, fitted, description, regions.count)
+            column = self._column[estimator.key]
+            lights[:, column], status[:, column] = estimates.rgb, estimates.status
+        return lights.take(self._asked, 1), status.take(self._asked, 1)
+
+    def _columns(self, estimators: Sequence[Estimator]) -> np.ndarray:
+        return np.array([self._column[estimator.key] for estimator in estimators])

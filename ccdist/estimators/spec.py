@@ -58,6 +58,11 @@ def distinct(estimators: Iterable[Estimator]) -> list[Estimator]:
     return list(found.values())
 
 
+def is_function(spec: str) -> bool:
+    """Whether a spec names a user's own function."""
+    return "." in spec.partition(":")[0]
+
+
 def _expand(spec: str, vocabulary: Vocabulary) -> list[Estimator]:
     if spec in vocabulary.named:
         return [_named(spec, vocabulary)]
@@ -94,7 +99,7 @@ def _find_method(name: str, vocabulary: Vocabulary) -> tuple[str, Method]:
     for spelling in (name, name.replace("gray", "grey"), name.replace("grey", "gray")):
         if spelling in METHODS:
             return spelling, load_method(spelling)
-    if "." in name:
+    if is_function(name):
         from ccdist.estimators.user_function import load_user_method
 
         return name, load_user_method(name, vocabulary.directory)

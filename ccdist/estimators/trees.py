@@ -50,9 +50,18 @@ def sum_trees(model: Model, features: np.ndarray) -> np.ndarray:
 
     As in scikit-learn, features are compared as float32, and NaN takes each split's learned side.
     """
+    return _descend(model, features, 1)[:, 0]
+
+
+def each_tree(model: Model, features: np.ndarray) -> np.ndarray:
+    """The leaf that `features` reach in each tree: float64 (n, tree, output)."""
+    return _descend(model, features, len(model["tree_roots"]))
+
+
+def _descend(model: Model, features: np.ndarray, groups: int) -> np.ndarray:
     splits, roots = (read_only(model[name], np.int32) for name in ("tree_splits", "tree_roots"))
     leaves = read_only(model["tree_leaves"], np.float32)
-    totals = np.zeros((len(features), leaves.shape[1]))
+    totals = np.zeros((len(features), groups, leaves.shape[1]))
     for start in range(0, len(features), BLOCK_ROWS):
         block = features[start : start + BLOCK_ROWS].astype(np.float32)[..., None]
         # Each feature appears twice, with NaN as the lowest and as the highest value.
@@ -95,7 +104,8 @@ def _walk(
     """All rows descend a level at a time, so no branch is mispredicted and loads overlap."""
     count = len(columns)
     walking, reached = np.empty(count, np.uint32), np.empty(count, np.int32)
-    for root in roots:
+    for tree, root in enumerate(roots):
+        group = tree % totals.shape[1]
         for row in range(count):
             walking[row], reached[row] = row, root
         left = count if root >= 0 else 0
@@ -112,4 +122,4 @@ def _walk(
             left = kept
         for row in range(count):
             for output in range(leaves.shape[1]):
-                totals[row, output] += leaves[np.uint32(~reached[row]), output]
+                totals[row, group, output] += leaves[np.uint32(~reached[row]), output]

@@ -6,7 +6,7 @@ from typing import Any
 from ccdist.estimators.method import Imported, Recipe
 from ccdist.estimators.presets import PRESETS, QUICK
 from ccdist.estimators.registry import METHODS
-from ccdist.estimators.spec import Named, Vocabulary, resolve
+from ccdist.estimators.spec import Named, Vocabulary, is_function, resolve
 from ccdist.exceptions import InputError
 from ccdist.pipeline.settings import Request, Settings
 from ccdist.store.commits import Commit
@@ -46,7 +46,7 @@ def merge_settings(request: Request, previous: Commit | None) -> Settings:
     given["named"] = remembered.get("named", {}) | given.get("named", {})
     specs = [*request.estimators]
     specs += [spec for each in request.named.values() for spec in (each.spec, *(each.inputs or ()))]
-    if not any(map(_is_function, specs)):
+    if not any(map(is_function, specs)):
         # A remembered function must still be found by a run that starts in another folder.
         given["code_directory"] = remembered.get("code_directory")
     given["estimators"] = remembered.get("estimators", [])
@@ -63,7 +63,7 @@ def merge_estimators(
     if not (asked or settings.estimators):
         asked = fallback or list(QUICK)
     # Remembered labels and users' functions are dropped unread, since a module may be gone.
-    dropped = {spec for spec in request.drop if spec in settings.estimators or _is_function(spec)}
+    dropped = {spec for spec in request.drop if spec in settings.estimators or is_function(spec)}
     dropped |= {each.label for each in resolve(set(request.drop) - dropped, vocabulary)}
     labels = [*settings.estimators, *(each.label for each in resolve(asked, vocabulary))]
     kept = [label for label in dict.fromkeys(labels) if label not in dropped]
@@ -85,7 +85,3 @@ def differences(old: Mapping[str, Any], new: Settings) -> Iterator[tuple[str, st
     for name in Settings.model_fields:
         if name not in ADDITIVE and getattr(before, name) != getattr(new, name):
             yield name, f"{name} from {getattr(before, name)!r} to {getattr(new, name)!r}"
-
-
-def _is_function(spec: str) -> bool:
-    return "." in spec.partition(":")[0]

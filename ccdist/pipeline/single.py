@@ -10,10 +10,9 @@ from numpy.typing import ArrayLike
 
 from ccdist.core.frame import Encoding, MaskFill, Preprocessing, prepare
 from ccdist.core.regions import WHOLE_IMAGE, Regions
-from ccdist.estimators.applying import UNFITTED, apply
+from ccdist.estimators.applying import UNFITTED, Batch
 from ccdist.estimators.estimator import Estimator
-from ccdist.estimators.method import UntrainedMap
-from ccdist.estimators.spec import resolve
+from ccdist.estimators.spec import is_function, resolve
 from ccdist.estimators.training import Fitted
 from ccdist.exceptions import InputError
 
@@ -73,18 +72,21 @@ def estimate(
         parts, names = _number_regions(_like_image("regions", regions, pixels))
 
     wanted = (specs,) if isinstance(specs, str) else tuple(specs)
+    if not wanted:
+        raise InputError("No estimator is named. Give one, such as 'grey_world'.")
     fitted_for: Callable[[Estimator], Fitted]
     if models_from is None:
-        estimators, fitted_for = _untrained(wanted), _no_model
+        # A user's function may have been edited since the last call.
+        untrained = _untrained if any(map(is_function, wanted)) else _untrained_once
+        batch, fitted_for = untrained(wanted), _no_model
     else:
-        estimators, fitted_for = _borrowed(wanted, os.fspath(models_from), camera, regions is None)
-    lights, status = apply(estimators, prepare(pixels, preprocessing, mask), parts, fitted_for)
-    labels = tuple(estimator.label for estimator in estimators)
+        batch, fitted_for = _borrowed(wanted, os.fspath(models_from), camera, regions is None)
+    lights, status = batch.apply(prepare(pixels, preprocessing, mask), parts, fitted_for)
     if names is None:
-        result = _template(labels).copy(deep=False, data=lights[0])
+        result = _template(batch.labels).copy(deep=False, data=lights[0])
         result.coords["status"].variable.values = status[0]
         return result
-    coordinates = {**_template(labels).coords, "status": (("region", "estimator"), status)}
+    coordinates = {**_template(batch.labels).coords, "status": (("region", "estimator"), status)}
     dims = ("region", "estimator", "channel")
     return xr.DataArray(lights, coordinates | {"region": names}, dims, "estimate")
 
@@ -135,22 +137,18 @@ def _template(labels: tuple[str, ...]) -> xr.DataArray:
     )
 
 
-_resolve_once = lru_cache(maxsize=64)(resolve)
-
-
-def _untrained(specs: tuple[str, ...]) -> list[Estimator]:
-    if not specs:
-        raise InputError("No estimator is named. Give one, such as 'grey_world'.")
-    estimators = _resolve_once(specs)
-    if any(isinstance(estimator.method, UntrainedMap) for estimator in estimators):
-        estimators = resolve(specs)  # a user's function may have been edited
+def _untrained(specs: tuple[str, ...]) -> Batch:
+    estimators = resolve(specs)
     for estimator in estimators:
         if estimator.needs_truth:
             raise InputError(
                 f"{estimator.label} is learned. Train it with `ccdist run`, and pass that store "
                 "as models_from."
             )
-    return estimators
+    return Batch(estimators)
+
+
+_untrained_once = lru_cache(maxsize=64)(_untrained)
 
 
 def _no_model(estimator: Estimator) -> Fitted:
@@ -159,7 +157,7 @@ def _no_model(estimator: Estimator) -> Fitted:
 
 def _borrowed(
     specs: tuple[str, ...], reference: str, camera: str, whole_image: bool
-) -> tuple[list[Estimator], Callable[[Estimator], Fitted]]:
+) -> tuple[Batch, Callable[[Estimator], Fitted]]:
     from ccdist.pipeline.lending import Lender, load_model_once
     from ccdist.pipeline.remembering import vocabulary_of
     from ccdist.pipeline.settings import Settings
@@ -171,4 +169,4 @@ def _borrowed(
         model = lender.loan(camera).model(estimator, "image" if whole_image else "superpixel")
         return load_model_once(model)
 
-    return resolve(specs, vocabulary), fitted_for
+    return Batch(resolve(specs, vocabulary)), fitted_for
