@@ -16,7 +16,7 @@ from ccdist.estimators.estimates import Estimates
 from ccdist.estimators.families.candidate_lights import chromaticity, outline
 from ccdist.estimators.method import Ensemble, Learned, Model, NothingToLearnError, Training
 from ccdist.estimators.parameters import Parameter, Params, integer, number, one_of
-from ccdist.estimators.trees import BLOCK_ROWS, export_trees, join_trees, sum_trees
+from ccdist.estimators.trees import BLOCK_ROWS, each_tree, export_trees, join_trees, sum_trees
 
 INPUTS = (
     "white_patch",
@@ -138,11 +138,8 @@ def _vote(model: Model, lights: np.ndarray, params: Params) -> np.ndarray:
     features = _features(lights)
     if params["vote"] == "mean":
         return sum_trees(model, features) / params["trees"]
-    trees = [{**model, "tree_roots": root} for root in model["tree_roots"][:, None]]
     blocks = np.split(features, range(BLOCK_ROWS, len(features), BLOCK_ROWS))
-    return np.concatenate(
-        [np.median([sum_trees(tree, block) for tree in trees], axis=0) for block in blocks]
-    )
+    return np.concatenate([np.median(each_tree(model, block), axis=1) for block in blocks])
 
 
 def _predict(
