@@ -80,6 +80,37 @@ def sum_lights(lights: np.ndarray, labels: np.ndarray, used: np.ndarray, sums: n
             sums[region, 2] += b
 
 
+@njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract", "arcp", "reassoc"})
+def sum_blended_rows(
+    rows: np.ndarray, neighbours: tuple, labels: np.ndarray, used: np.ndarray, sums: np.ndarray
+) -> None:
+    """`blend_rows` and `sum_lights` at once, for `rows` (y, 3, x), with no full-size map."""
+    above, below, shares = neighbours
+    width = rows.shape[2]
+    for y in range(len(shares)):
+        upper, lower, share = rows[above[y]], rows[below[y]], shares[y]
+        rest, start = f32(1) - share, 0
+        while start < width:
+            at, region, stop = y * width, 0, width
+            if len(labels):
+                region, stop = labels[at + start], start + 1
+                while stop < width and labels[np.uintp(at + stop)] == region:
+                    stop += 1
+            red = green = blue = f32(0)
+            for x in range(np.uintp(start), np.uintp(stop)):
+                r = upper[0, x] * rest + lower[0, x] * share
+                g = upper[1, x] * rest + lower[1, x] * share
+                b = upper[2, x] * rest + lower[2, x] * share
+                squares = r * r + g * g + b * b
+                counts = used[np.uintp(at) + x] & (squares > 0)
+                scale = f32(1) / np.sqrt(squares) if counts else f32(0)
+                red, green, blue = red + r * scale, green + g * scale, blue + b * scale
+            sums[region, 0] += red
+            sums[region, 1] += green
+            sums[region, 2] += blue
+            start = stop
+
+
 @_kernel
 def sum_region_angles(
     estimates: np.ndarray,

@@ -24,16 +24,10 @@ def resize_map(lights: ArrayLike, shape: tuple[int, int]) -> np.ndarray:
     >>> resize_map([[[2, 0, 0], [0, 0, 0]]], (1, 4))[0, :, 0].tolist()
     [1.0, 1.0, 1.0, nan]
     """
-    source = read_only(np.array(lights, copy=None, ndmin=3), np.float32)
-    fits = source.shape[:2] == tuple(shape)
-    units = np.empty_like(source)
-    kernels.normalise(source.reshape(-1), np.float32(np.nan if fits else 0), units.reshape(-1))
-    if fits:
-        return units
-    # Unknown lights are black here, so they drop out when the blend is normalised.
-    before, after, share = kernels.neighbours(source.shape[1], shape[1])
-    share = share[:, None]
-    rows = units.take(before, axis=1) * (1 - share) + units.take(after, axis=1) * share
+    source = np.array(lights, copy=None, ndmin=3)
+    if source.shape[:2] == tuple(shape):
+        return _normalised(source, unknown=np.nan)
+    rows = _widened(source, shape[1]).swapaxes(1, 2).copy()
     resized = np.empty((*shape, 3), np.float32)
     kernels.blend_rows(
         rows.reshape(len(rows), -1),
@@ -44,10 +38,18 @@ def resize_map(lights: ArrayLike, shape: tuple[int, int]) -> np.ndarray:
 
 
 def region_means(lights: np.ndarray, regions: Regions, valid: np.ndarray) -> np.ndarray:
-    """The unit mean (region, 3) of the unit lights on each region's valid pixels, or NaN."""
+    """The unit mean (region, 3) of the unit lights on each region's valid pixels, or NaN.
+
+    A map of another size counts as `resize_map` would give it.
+    """
     sums = np.zeros((regions.count, 3))
     shape = valid.shape
-    kernels.sum_lights(_pixels(lights, shape), _labels(regions, shape), _flags(valid), sums)
+    counted = _labels(regions, shape), _flags(valid)
+    if lights.shape[:2] == shape:
+        kernels.sum_lights(_pixels(lights, shape), *counted, sums)
+    else:
+        rows = _widened(lights, shape[1])
+        kernels.sum_blended_rows(rows, kernels.neighbours(len(rows), shape[0]), *counted, sums)
     return unit(sums)
 
 
@@ -128,6 +130,20 @@ def _smooth_along_edges(values: np.ndarray, guide: np.ndarray, reach: float) -> 
                 for previous, line, share in zip(lines, lines[1:], shares, strict=False):
                     line += share * (previous - line)
     return values
+
+
+def _normalised(lights: np.ndarray, unknown: float) -> np.ndarray:
+    units = np.empty(lights.shape, np.float32)
+    kernels.normalise(read_only(lights, np.float32).ravel(), np.float32(unknown), units.ravel())
+    return units
+
+
+def _widened(lights: np.ndarray, width: int) -> np.ndarray:
+    """A map's rows (y, 3, `width`), still to be blended with each other and normalised."""
+    # Unknown lights are black here, so they drop out when the blend is normalised.
+    planes = _normalised(lights, unknown=0).swapaxes(1, 2)
+    before, after, share = kernels.neighbours(lights.shape[1], width)
+    return planes.take(before, axis=2) * (1 - share) + planes.take(after, axis=2) * share
 
 
 def _pixels(lights: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:

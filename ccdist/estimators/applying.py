@@ -40,19 +40,13 @@ def describe(estimator: Estimator, frame: Frame, regions: Regions) -> Columns:
 
 
 def paint(estimator: Estimator, frame: Frame, fitted: Fitted) -> Painting:
-    """The estimator's map at the frame's size, or its one light."""
+    """The estimator's map, which may be coarser than the frame, or its one light."""
     method, params = estimator.method, {**estimator.params, **fitted.tuned}
     if isinstance(method, UntrainedMap):
-        painting = method.paint(frame, params)
-    elif isinstance(method, LearnedMap) and fitted.model is not None:
-        painting = method.paint(fitted.model, describe(estimator, frame, WHOLE_IMAGE), params)
-    else:
-        painting = Painting(np.full(3, np.nan), Status.NO_MODEL)
-    if painting.lights.ndim == 1:
-        return painting
-    from ccdist.core.maps import resize_map
-
-    return Painting(resize_map(painting.lights, frame.shape), painting.status, painting.extras)
+        return method.paint(frame, params)
+    if isinstance(method, LearnedMap) and fitted.model is not None:
+        return method.paint(fitted.model, describe(estimator, frame, WHOLE_IMAGE), params)
+    return Painting(np.full(3, np.nan), Status.NO_MODEL)
 
 
 def average(painting: Painting, frame: Frame, regions: Regions) -> Estimates:

@@ -16,6 +16,7 @@ from ccdist.estimators import applying
 from ccdist.estimators.estimates import Estimates, Painting
 from ccdist.estimators.estimator import Estimator
 from ccdist.estimators.method import LearnedMap
+from ccdist.estimators.spec import is_function
 from ccdist.estimators.training import Fitted, predict
 from ccdist.pipeline.lending import StoredModel, load_model
 from ccdist.pipeline.views import View
@@ -26,6 +27,11 @@ from ccdist.store.schema import Level
 class Measure:
     label: str
     outputs: list[list[str]]
+
+    @property
+    def is_foreign(self) -> bool:
+        """Whether it runs a user's code, which may raise anything."""
+        return False
 
     def prepare(self) -> None:
         """Load what all images share. An error here is no image's fault."""
@@ -92,6 +98,10 @@ class WithModel(Measure):
     def fitted(self) -> Fitted:
         return load_model(self.model)
 
+    @property
+    def is_foreign(self) -> bool:
+        return is_function(self.estimator.algorithm)
+
     def prepare(self) -> None:
         self.fitted  # noqa: B018
         if check := getattr(getattr(self.estimator.method, "paint", None), "check", None):
@@ -110,10 +120,9 @@ class Paint(WithModel):
         tables = [as_table(estimates) for estimates in answers]
         error = np.nan
         if view.truth_map is not None and np.isfinite(answers[0].rgb).all():
-            from ccdist.core.maps import painted_map_error, resize_map
+            from ccdist.core.maps import painted_map_error
 
-            lights = resize_map(painting.lights, view.frame.shape)
-            error = painted_map_error(lights, view.truth_map, ~view.frame.excluded)
+            error = painted_map_error(painting.lights, view.truth_map, ~view.frame.excluded)
         if self.levels[0] == "image" and view.truth_map is not None:
             tables[0]["local_map_error"] = np.full((1, 1), error, np.float32)
         return tables

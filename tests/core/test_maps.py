@@ -56,6 +56,18 @@ def test_region_means__weighs_valid_known_pixels_equally():
     assert_allclose(means, [unit([1, 1, 0]), [np.nan] * 3])
 
 
+@pytest.mark.parametrize("size", [(1, 1), (4, 6), (23, 5), (40, 90)])
+@pytest.mark.parametrize("count", [1, 4])
+def test_region_means__a_map_of_another_size_counts_as_resized(size, count):
+    random, shape = np.random.default_rng(0), (23, 37)
+    lights = random.uniform(0.1, 1, (*size, 3))
+    lights[1:3, 1:4] = np.nan
+    valid, labels = random.random(shape) < 0.8, np.sort(random.integers(3, size=shape, dtype="i4"))
+    regions = Regions(labels, count) if count > 1 else WHOLE_IMAGE
+    expected = region_means(resize_map(lights, shape), regions, valid)
+    assert_allclose(region_means(lights, regions, valid), expected, 1e-6)
+
+
 def test_region_means__whole_image():
     assert_allclose(region_means(TWO_LIGHTS, WHOLE_IMAGE, EVERYWHERE), [unit([1, 1, 1])], 1e-6)
 

@@ -60,14 +60,12 @@ def describe(frame: Frame, regions: Regions, params: Params) -> Columns:
     """One row: the grid's shape, the fourth root of the cues, and a status."""
     grid = _grid(frame.shape)
     small = frame.reduced(math.ceil(math.sqrt(PIXELS * max(frame.shape) / min(frame.shape))))
-    image = np.moveaxis(small.linear, -1, 0).copy()
-    image[:, ~small.valid] = 0
+    image = np.multiply(np.moveaxis(small.linear, -1, 0), small.valid, order="C")
     peaks = image.max(axis=0)
     lit = peaks > 0
     if lit.any():
         image /= np.percentile(peaks[lit][::5], 99)
-        rows, columns = map(_pooling, grid, small.shape)
-        cues = np.array([rows @ each for each in _pixel_cues(image.clip(0, 4), lit)]) @ columns.T
+        cues = _pool(_pixel_cues(image.clip(0, 4), lit), small.shape, grid)
         status = Status.OK
     else:
         cues = np.zeros((CUES, 3, *grid))
@@ -97,6 +95,18 @@ def describe_truth(truth_map: np.ndarray) -> Columns:
 def _grid(shape: tuple[int, ...]) -> tuple[int, int]:
     rows, columns = grid_shape(shape, max(1, min(CELLS, shape[0] * shape[1] // 4)))
     return min(rows, LONGEST_SIDE), min(columns, LONGEST_SIDE)
+
+
+def _pool(
+    pictures: Iterator[np.ndarray], shape: tuple[int, int], grid: tuple[int, int]
+) -> np.ndarray:
+    """The cells' averages (picture, 3, *grid) of planar `pictures` (3, *shape)."""
+    from scipy.sparse import csr_array
+
+    down, across = map(_pooling, grid, shape)
+    # The first product is much the larger, and a sparse one takes a quarter of the time.
+    rows = csr_array(down)
+    return np.array([[rows @ plane for plane in picture] for picture in pictures]) @ across.T
 
 
 def _pooling(cells: int, pixels: int) -> np.ndarray:
