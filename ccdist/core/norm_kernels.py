@@ -256,7 +256,7 @@ def add_tile(
 
 @kernel
 def sum_integers(rows: np.ndarray, black: int, counted: np.ndarray, columns: np.ndarray) -> None:
-    """Add the counted pixels' values above `black` to uint32 `columns`, shaped like a row."""
+    """Add the counted pixels' values above `black` to unsigned `columns`, shaped like a row."""
     for y in range(len(rows)):
         words, word = counted[y], 0
         while word < len(words):

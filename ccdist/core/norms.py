@@ -66,13 +66,17 @@ def _integer_sums(frame: Frame, counted: np.ndarray) -> np.ndarray | None:
     rows, levels, _ = frame.source
     black = float(levels[0])
     whole = rows.dtype.kind == "u" and black.is_integer() and 0 <= black < 256**rows.itemsize
-    if not whole or len(rows) > 2**16:  # a taller column could overflow
+    if not whole:
         return None
     if not counted.any():
         return np.full((3, 1, 1), -1.0)
-    columns = np.zeros(rows.shape[1], np.uint32)
-    sum_integers(rows, rows.dtype.type(black), counted, columns)
-    sums = columns.reshape(-1, 3).T.astype(np.float64, order="C").sum(axis=1)
+    # Narrow sums are quick, and a band is too short to overflow them.
+    band, sums = 256**rows.itemsize, np.zeros(rows.shape[1])
+    for top in range(0, len(rows), band):
+        columns, lines = np.zeros(rows.shape[1], f"u{2 * rows.itemsize}"), slice(top, top + band)
+        sum_integers(rows[lines], rows.dtype.type(black), counted[lines], columns)
+        sums += columns
+    sums = np.ones(frame.shape[1]) @ sums.reshape(-1, 3)
     return (sums * levels[2:])[:, None, None]
 
 

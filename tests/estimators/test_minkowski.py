@@ -139,6 +139,13 @@ def test_grey_world__does_not_wrap_below_the_black_level(black):
     assert_same_lights(run("grey_world", pixels, black_level=black).rgb[0, 0], expected)
 
 
+@pytest.mark.parametrize(("dtype", "height"), [(np.uint8, 700), (np.uint16, 70_000)])
+def test_grey_world__does_not_overflow_in_a_tall_bright_image(dtype, height):
+    colour = np.iinfo(dtype).max // np.array([1, 2, 3])
+    found = run("grey_world", np.full((height, 3, 3), colour, dtype))
+    assert_allclose(found.rgb[0, 0], unit(colour), 1e-6)
+
+
 def test_estimate__ignores_what_is_under_the_mask_at_any_sigma():
     pixels, exclude = photo(120, 130), np.zeros((120, 130), bool)
     exclude[35:85, 40:90] = True
