@@ -29,18 +29,20 @@ TINY = np.float32(1e-36)
 def estimate(frame: Frame, regions: Regions, sweep: Sequence[Params]) -> Estimates:
     lights = np.zeros((regions.count, len(sweep), 3))
     status = np.zeros((regions.count, len(sweep)), np.uint8)
+    # High powers of a dark image's edges would underflow if measured against its white level.
+    brightest = min(frame.source.peak, frame.full_scale) or 1
     for sigma in {params["sigma"] for params in sweep}:
         runs = region_runs(minkowski_valid(frame, sigma), regions)
         across, down = (derivative(frame.linear, sigma, y, 1 - y).ravel() for y in (0, 1))
         for member, params in enumerate(sweep):
             if params["sigma"] == sigma:
-                lights[:, member] = _settle(across, down, runs, frame.full_scale or 1, params)
+                lights[:, member] = _settle(across, down, runs, brightest, params)
                 status[runs.lengths == 0, member] = Status.NO_PIXELS
     return Estimates.of(lights, status)
 
 
 def _settle(
-    across: np.ndarray, down: np.ndarray, runs: Ragged, full_scale: float, params: Params
+    across: np.ndarray, down: np.ndarray, runs: Ragged, brightest: float, params: Params
 ) -> np.ndarray:
     """Correct each region by its estimate and estimate again, until nothing is left to correct."""
     kappa, p = float(params["kappa"]), float(params["p"])
@@ -48,7 +50,7 @@ def _settle(
     moving = np.arange(len(runs))
     block = np.empty(SPARE + BLOCK)
     for _ in range(MAX_PASSES):
-        gains = (1 / (lights[moving] * full_scale)).astype(np.float32)
+        gains = (1 / (lights[moving] * brightest)).astype(np.float32)
         sums = np.zeros((len(moving), 3))
         spans = runs.offsets[moving], runs.offsets[moving + 1]
         _sum_edges(across, down, runs.values, *spans, gains, kappa, p, block, sums)

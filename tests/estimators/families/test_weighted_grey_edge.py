@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
+import ccdist
 from ccdist.core.angles import recovery_error, unit
 from ccdist.core.filters import derivative
 from tests.estimators.scenes import answer, checked_pattern, error, oracle_errors, textured_grey
@@ -25,6 +26,13 @@ def by_the_formula(image, kappa, p):
 def test_weighted_grey_edge__matches_the_authors_code():
     spec, expected = "weighted_grey_edge:kappa=10,p=5,sigma=2", (0.5322925, 0.6610492, 0.5288465)
     assert error(spec, checked_pattern(), expected, white_level=65535) < 1e-3
+
+
+@pytest.mark.parametrize("spec", ["weighted_grey_edge", "weighted_grey_edge:p=30"])
+def test_weighted_grey_edge__answers_far_below_the_white_level(spec):
+    image = checked_pattern().astype(np.float32)
+    light = ccdist.estimate(image, spec).values[0]
+    assert error(spec, np.ldexp(image, -80), light, white_level=1) < 1e-3
 
 
 def test_weighted_grey_edge__matches_the_oracle(real_data):
