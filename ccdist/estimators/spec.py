@@ -28,13 +28,14 @@ class Named:
 class Vocabulary:
     """What specs may mention besides the built-in names.
 
-    `recipe` is what `auto` stands for, and users' modules are looked for in `directory` first.
+    `recipe` is what `auto` stands for. A user's function is looked for first in its entry of
+    `directories`, or else in the working directory.
     """
 
     named: Mapping[str, Named] = field(default_factory=dict)
     imported: Mapping[str, Method] = field(default_factory=dict)
     recipe: Recipe = "untrained"
-    directory: str = "."
+    directories: Mapping[str, str] = field(default_factory=dict)
 
 
 def resolve(specs: str | Iterable[str], vocabulary: Vocabulary | None = None) -> list[Estimator]:
@@ -87,7 +88,7 @@ def _expand(spec: str, vocabulary: Vocabulary) -> list[Estimator]:
         except InputError as refusal:
             refusals.append(refusal)
             continue
-        settings = ",".join(f"{key}={value}" for key, value in given.items())
+        settings = ",".join(f"{key}={value}" for key, value in given.items()).replace("e+", "e")
         label = f"{name}:{settings}" if given else name
         estimators.append(Estimator(label, name, method, params, inputs))
     if not estimators:
@@ -102,7 +103,7 @@ def _find_method(name: str, vocabulary: Vocabulary) -> tuple[str, Method]:
     if is_function(name):
         from ccdist.estimators.user_function import load_user_method
 
-        return name, load_user_method(name, vocabulary.directory)
+        return name, load_user_method(name, vocabulary.directories.get(name, "."))
     known = [*METHODS, *PRESETS, *vocabulary.named, *vocabulary.imported]
     raise InputError(f"Unknown estimator {name!r}. {suggest(name, known)}")
 

@@ -142,13 +142,15 @@ def borrow_cohorts(
     """Cohorts for another commit's models.
 
     Where those were trained on this very dataset, each labelled image keeps the model that was
-    trained without it, so that freezing the models does not flatter them.
+    trained without its scene, so that freezing the models does not flatter them.
     """
     cohorts, rows = [], roster.readable
     if lender.commit.settings["dataset"] == settings.dataset:
         theirs, numbers = Roster.load(lender.store, lender.commit.roster)
-        known = dict(zip(theirs.source, numbers.tolist(), strict=True))
-        earlier = np.array([known.get(name, -1) for name in roster.source])
+        trained = np.flatnonzero(theirs.labelled)
+        known = {tie: numbers[row] for row in trained for tie in _ties(theirs, row)}
+        ties = (_ties(roster, row) for row in range(len(roster)))
+        earlier = np.array([next((known[t] for t in each if t in known), -1) for each in ties])
         for number, cohort in enumerate(lender.commit.cohorts):
             members = np.flatnonzero(roster.labelled & (earlier == number))
             if cohort["fold"] is not None and len(members):
@@ -162,6 +164,13 @@ def borrow_cohorts(
             loan.model(estimator, "image")  # refuses now what would fail later
         cohorts.append(Cohort(camera, None, rows[cameras[rows] == camera], loan))
     return cohorts
+
+
+def _ties(roster: Roster, row: int) -> list[tuple]:
+    """What can link a row to one of another run, strongest first."""
+    scene, camera = roster.scenes[row], roster.columns["camera"][row]
+    ties = [("name", roster.source[row]), ("pixels", roster.pixels[row])]
+    return [*ties, ("scene", scene, camera)] if scene else ties
 
 
 def seen_in_training(roster: Roster, lender: Lender, cohorts: Sequence[Cohort]) -> int:

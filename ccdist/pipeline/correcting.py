@@ -120,7 +120,10 @@ def _write(
             units = np.nan_to_num(resize_map(lights, frame.shape))
             pictures[".map"] = np.rint(units * 65535).astype(np.uint16)
         if labels and (regions := view.at("superpixel").labels) is not None:
-            pictures[".labels"] = regions.astype(np.uint16)
+            # With `max_size` they were cut from a smaller copy.
+            sizes = zip(frame.shape, regions.shape, strict=True)
+            nearest = np.ix_(*(np.arange(full) * small // full for full, small in sizes))
+            pictures[".labels"] = regions.astype(np.uint16)[nearest]
         for kind, picture in pictures.items():
             connect(folder).put(f"{stem}{kind}.png", bytes(png_encode(picture, level=1)))
         written.append({"image": view.shot.image, "path": f"{folder}/{stem}.png"})

@@ -2,14 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
-from ccdist.core.status import Status
 from ccdist.estimators.applying import sweeps
-from ccdist.estimators.estimates import Estimates
-from ccdist.estimators.method import Imported, LearnedMap, Trained, UntrainedMap
+from ccdist.estimators.method import LearnedMap, Trained, UntrainedMap
 from ccdist.pipeline.cohorts import TrainingSet
 from ccdist.pipeline.executor import Step, Task
 from ccdist.pipeline.measures import (
@@ -19,19 +16,13 @@ from ccdist.pipeline.measures import (
     Paint,
     Segment,
     Sweep,
-    as_table,
 )
 from ccdist.pipeline.measuring import measure_tasks
 from ccdist.pipeline.observer import counted
 from ccdist.pipeline.plan import Plan
-from ccdist.pipeline.roster import name_keys
-from ccdist.store.objects import Receipt, Store
-from ccdist.store.parts import write_part
-from ccdist.store.tables import read_table
 
 ESTIMATE_BYTES = 13
 DESCRIPTION_BYTES = 16_000
-IMPORTED_ROWS_PER_TASK = 1 << 18
 
 
 def describe_step(plan: Plan) -> Step:
@@ -53,39 +44,6 @@ def describe_step(plan: Plan) -> Step:
     size = sum(len(rows) * _stored_bytes(plan, each) for rows, some in work for each in some)
     summary = f"Describe {counted(total, 'image')} for {counted(len(labels), 'estimator')}."
     return Step("describe", summary, total, tasks, size)
-
-
-def adopt_step(plan: Plan) -> Step:
-    """File imported estimates under the rows' keys. A superpixel takes its image's estimate."""
-    work = [
-        (estimator.method.table, plan.estimates(estimator, level), level, rows)
-        for estimator in plan.needed
-        if isinstance(estimator.method, Imported)
-        for level in plan.levels
-        if len(rows := plan.missing(plan.estimates(estimator, level), plan.roster.readable))
-    ]
-
-    def tasks() -> Iterator[Task]:
-        for table, product, level, rows in work:
-            height = IMPORTED_ROWS_PER_TASK // max(1, plan.settings.superpixels)
-            for some in np.split(rows, range(height, len(rows), height)):
-                names, keys = name_keys(plan.roster.image[some]), plan.roster.key[some]
-                place = (product, keys, plan.counts(level, some))
-                yield Task(partial(adopt, plan.store, table, names, *place), len(some))
-
-    total = sum(len(rows) for *_, rows in work)
-    return Step("import", f"File {counted(total, 'imported estimate')}.", total, tasks)
-
-
-def adopt(
-    store: Store, table: str, names: np.ndarray, product: str, keys: np.ndarray, counts: np.ndarray
-) -> list[Receipt]:
-    imported, _ = read_table(store, table)
-    order = imported["names"].argsort()
-    rows = order[np.minimum(imported["names"].searchsorted(names, sorter=order), len(order) - 1)]
-    status = np.where(imported["names"][rows] == names, Status.OK, Status.MISSING)
-    estimates = Estimates.of(imported["estimate"][rows].repeat(counts, 0), status.repeat(counts))
-    return [write_part(store, [product], keys, counts, as_table(estimates))]
 
 
 def _wanted(plan: Plan) -> Iterator[tuple[np.ndarray, list[Measure]]]:

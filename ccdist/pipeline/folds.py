@@ -19,8 +19,7 @@ def first_of_kind(values: np.ndarray) -> np.ndarray:
 
 def scene_groups(roster: Roster) -> np.ndarray:
     """For each row, the first row that is linked to it through scenes or identical pixels."""
-    scenes = roster.columns.get("source_scene", roster.columns["scene"])
-    links = [first_of_kind(scenes), first_of_kind(roster.pixels)]
+    links = [first_of_kind(roster.scenes), first_of_kind(roster.pixels)]
     groups, before = np.arange(len(roster)), None
     while before is None or (groups != before).any():
         before = groups
@@ -46,11 +45,12 @@ def assign_folds(
             )
         if scheme == "camera":
             return columns["camera"][duplicates], "leave one camera out"
-        return columns.get("source_scene", columns["scene"])[groups], "leave one scene out"
+        return roster.scenes[groups], "leave one scene out"
     official = columns["fold"]
     if scheme in (None, "official") and (official != "").any():
         names = sorted(set(official) - {""})
-        known = np.where(official == "", [earlier.get(each, "") for each in roster.image], official)
+        stated = np.isin(groups, groups[official != ""])
+        known = np.where(stated, official, [earlier.get(image, "") for image in roster.image])
         folds = _deal(known, groups, labelled, names)[duplicates]
         return folds, f"{len(names)} folds, from the dataset's layout or manifest"
     if scheme == "official":

@@ -10,7 +10,6 @@ from ccdist.core.columns import ranges
 from ccdist.core.maps import smooth_map
 from ccdist.core.status import Status
 from ccdist.datasets.catalogue import Entry
-from ccdist.datasets.reading import read_catalogue
 from ccdist.estimators.estimator import Estimator
 from ccdist.estimators.spec import resolve
 from ccdist.exceptions import InputError, suggest
@@ -19,7 +18,7 @@ from ccdist.pipeline.measures import Paint
 from ccdist.pipeline.remembering import vocabulary_of
 from ccdist.pipeline.roster import Roster
 from ccdist.pipeline.settings import Settings
-from ccdist.pipeline.views import Album, View, shots_of
+from ccdist.pipeline.views import Album, View, shots_of, uncopied_entries
 from ccdist.store.commits import Commit
 from ccdist.store.objects import Store
 from ccdist.store.parts import Index
@@ -131,9 +130,4 @@ class Gallery:
 
     @cached_property
     def _entries(self) -> dict[str, Entry]:
-        """Needed only where the pixels stayed in the dataset."""
-        settings = self.settings
-        if not settings.dataset or (self.roster.block[self.roster.readable] >= 0).all():
-            return {}
-        catalogue = read_catalogue(settings.dataset, layout=settings.layout, truth=settings.truth)
-        return {entry.name: entry for entry in catalogue.entries}
+        return uncopied_entries(self.roster, self.settings)

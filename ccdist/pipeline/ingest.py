@@ -17,6 +17,7 @@ from ccdist.locations import is_remote
 from ccdist.pipeline.batching import batches
 from ccdist.pipeline.executor import Executor, Step, Task
 from ccdist.pipeline.observer import counted
+from ccdist.pipeline.settings import Settings
 from ccdist.store.objects import Receipt, Store
 from ccdist.store.stacks import StackWriter
 
@@ -29,10 +30,16 @@ CRASH = "it crashed the worker, also when run alone"
 Record = dict[str, Any]
 
 
-def known_records(store: Store, *, copied: bool, retry_failed: bool) -> dict[str, Record]:
-    """The records of earlier runs, by source key."""
+def known_records(store: Store, settings: Settings, *, retry_failed: bool) -> dict[str, Record]:
+    """The records of earlier runs, by source key.
+
+    A file's size and time vouch for it only in the place where it was read.
+    """
+    copied = settings.copy_pixels
     records: dict[str, Record] = {}
     for receipt in store.receipts(store.names("stacks")) if store.exists() else ():
+        if receipt["dataset"] != settings.dataset:
+            continue
         for source, record in records_of(receipt).items():
             if "cause" in record:
                 if not (retry_failed or record["may_pass"]):
@@ -60,7 +67,7 @@ def ingest_step(executor: Executor, dataset: str, entries: Sequence[Entry], copy
             partial(ingest, store, dataset, some, copy),
             len(some),
             lambda: [task([entry]) for entry in some] if some[1:] else [],
-            partial(_record_crash, store, some[0]),
+            partial(_record_crash, store, dataset, some[0]),
         )
 
     def tasks() -> Iterator[Task]:
@@ -84,7 +91,7 @@ def ingest(store: Store, dataset: str, entries: Sequence[Entry], copy: bool) -> 
         if layers and copy:
             stack.add(layers, records[entry.source_key])
     stack.flush()
-    return [store.vouch(stack.name, arrays=stack.arrays, images=records)]
+    return [store.vouch(stack.name, arrays=stack.arrays, images=records, dataset=dataset)]
 
 
 def decode(dataset: str, entry: Entry) -> tuple[dict[str, np.ndarray], Record]:
@@ -120,6 +127,6 @@ def _failure(status: Status, cause: str, *, may_pass: bool = False) -> Record:
     return {"status": int(status), "cause": cause, "may_pass": may_pass}
 
 
-def _record_crash(store: Store, entry: Entry) -> list[Receipt]:
+def _record_crash(store: Store, dataset: str, entry: Entry) -> list[Receipt]:
     images = {entry.source_key: _failure(Status.CRASHED, f"{entry.file.path}: {CRASH}")}
-    return [store.vouch(store.new_name("stacks"), arrays=[], images=images)]
+    return [store.vouch(store.new_name("stacks"), arrays=[], images=images, dataset=dataset)]

@@ -182,7 +182,7 @@ def _predict_tasks(plan: Plan, product: str, need: Need) -> Iterator[Task]:
     rows = _usable(plan, products, level, need.rows)
     if len(failed := np.setdiff1d(need.rows, rows)):
         # The cause is on record with the description that failed.
-        plan.collect(write_fault(plan.store, [product], keys[failed], Status.RAISED, ""))
+        plan.collect(write_fault(plan.store, [product], keys[failed], Status.RAISED))
     if products and len(undescribed := plan.missing(products[0], rows)):
 
         def given(rows: np.ndarray) -> dict[str, Selection]:

@@ -1,9 +1,12 @@
 """Models kept in a store: reading them, and lending them to another dataset."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, NamedTuple
+
+from obstore.exceptions import BaseError as StorageError
 
 from ccdist.estimators.applying import UNFITTED
 from ccdist.estimators.estimator import Estimator
@@ -11,7 +14,7 @@ from ccdist.estimators.training import Fitted
 from ccdist.exceptions import InputError, suggest
 from ccdist.locations import absolute
 from ccdist.pipeline.settings import split_commit
-from ccdist.store.commits import Commit, find_commit
+from ccdist.store.commits import Commit, find_commit, pin_commit
 from ccdist.store.objects import Store
 from ccdist.store.schema import Level
 from ccdist.store.tables import read_table
@@ -61,12 +64,19 @@ class Lender:
 
     store: Store
     commit: Commit
+    frozen: bool
 
     @classmethod
     def open(cls, reference: str) -> "Lender":
         location, number = split_commit(reference)
         store = Store(absolute(location))
-        return cls(store, find_commit(store, number))
+        return cls(store, find_commit(store, number), number is not None)
+
+    def pin(self) -> None:
+        """Ask the store's `gc` to spare frozen models. A read-only store cannot be asked."""
+        if self.frozen:
+            with suppress(OSError, StorageError):
+                pin_commit(self.store, self.commit.number)
 
     def loan(self, camera: str, *, pool_cameras: bool = False) -> Loan:
         """The models fitted on all truth that suit a camera, whose name may be unknown ("")."""

@@ -11,7 +11,7 @@ from ccdist.core.status import Status
 from ccdist.pipeline.batching import batches
 from ccdist.pipeline.executor import Task
 from ccdist.pipeline.ingest import CRASH
-from ccdist.pipeline.measures import Measure
+from ccdist.pipeline.measures import Measure, Segment
 from ccdist.pipeline.plan import Plan
 from ccdist.pipeline.views import Album, shots_of
 from ccdist.store.objects import Receipt
@@ -49,9 +49,11 @@ def measure_tasks(
         def give_up() -> list[Receipt]:
             keys, cause = plan.roster.key[rows], f"{measures[0].label}: {CRASH}"
             outputs = measures[0].outputs
-            return [write_fault(plan.store, each, keys, Status.CRASHED, cause) for each in outputs]
+            return [
+                write_fault(plan.store, each, keys, Status.CRASHED, [cause]) for each in outputs
+            ]
 
-        call = partial(measure, _album(plan, rows), measures, given(rows))
+        call = partial(measure, _album(plan, rows, measures), measures, given(rows))
         return Task(call, size, pieces, give_up)
 
     return (task(batch, measures, len(batch)) for batch in pixel_batches(plan, rows))
@@ -68,22 +70,24 @@ def measure(
         for name, selection in given.items()
     }
     made: dict[tuple, dict[int, Columns]] = defaultdict(dict)
-    faults: dict[tuple, list[int]] = defaultdict(list)
+    faults: dict[tuple, dict[int, str]] = defaultdict(dict)
     for number, view in enumerate(album):
         view.given = {name: rows[number] for name, rows in estimates.items()}
         for each in measures:
             try:
                 tables = each(view)
             except (Exception, SystemExit) as error:
+                if isinstance(error, OSError | ImportError) and not each.is_foreign:
+                    raise  # the machine's fault, which the next run should not inherit
                 cause = f"{each.label}: {type(error).__name__}: {error}"[:500]
                 for products in each.outputs:
-                    faults[cause, *products].append(view.shot.key)
+                    faults[tuple(products)][view.shot.key] = cause
             else:
                 for products, table in zip(each.outputs, tables, strict=True):
                     made[tuple(products), *table][view.shot.key] = table
     receipts = [
-        write_fault(store, products, keys, Status.RAISED, cause)
-        for (cause, *products), keys in faults.items()
+        write_fault(store, products, list(causes), Status.RAISED, list(causes.values()))
+        for products, causes in faults.items()
     ]
     for (products, *_), by_key in made.items():
         counts = [len(next(iter(table.values()))) for table in by_key.values()]
@@ -92,11 +96,10 @@ def measure(
     return receipts
 
 
-def _album(plan: Plan, rows: np.ndarray) -> Album:
+def _album(plan: Plan, rows: np.ndarray, measures: Sequence[Measure]) -> Album:
     labels = None
-    if (
-        plan.settings.superpixels
-        and plan.index.counts(plan.product("labels"), plan.roster.key[rows]).all()
-    ):
-        labels = plan.select(plan.product("labels"), "image", rows)
+    if plan.settings.superpixels and not isinstance(measures[0], Segment):
+        product = plan.product("labels")
+        if plan.index.counts(product, plan.roster.key[rows]).all():
+            labels = plan.select(product, "image", rows)
     return Album(plan.store, plan.settings, shots_of(plan.roster, rows, plan.entries), labels)

@@ -93,7 +93,8 @@ class Plan:
         return self._products[asked]
 
     def map_errors(self, estimator: Estimator, teacher: Teacher) -> str:
-        return digest("score", [self.estimates(estimator, level, teacher) for level in self.levels])
+        products = [self.estimates(estimator, level, teacher) for level in self.levels]
+        return digest("score", products, self._failed(products))
 
     def model_key(self, estimator: Estimator, level: Level, teacher: Teacher) -> str:
         if isinstance(teacher, Loan):
@@ -193,5 +194,8 @@ class Plan:
         products = [self.description(estimator, level) for level in self.levels]
         for each in estimator.inputs:
             products += [self.estimates(each, lv) for lv in self.levels if not each.needs_truth]
+        return self._failed(products)
+
+    def _failed(self, products: Sequence[str]) -> list[str]:
         failed = (self.index.faulty(product, self.roster.key) for product in products)
         return [digest(self.roster.key[mask]) for mask in failed if mask.any()]

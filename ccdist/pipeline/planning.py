@@ -12,12 +12,12 @@ from ccdist.pipeline.plan import Plan
 from ccdist.pipeline.roster import Roster, build_roster
 from ccdist.pipeline.settings import Settings
 from ccdist.pipeline.study import Study
+from ccdist.pipeline.views import uncopied_entries
 
 
 def make_plan(study: Study, executor: Executor, records: Mapping[str, Record]) -> Plan:
     """Images without a record count as new, which is enough to check and to preview a run."""
     settings, catalogue = study.settings, study.catalogue
-    entries: dict[str, Entry] = {}
     if catalogue:
         entries = {entry.name: entry for entry in catalogue.entries}
         found = [records.get(each.source_key) or _stand_in(each) for each in catalogue.entries]
@@ -33,6 +33,7 @@ def make_plan(study: Study, executor: Executor, records: Mapping[str, Record]) -
     else:
         assert study.earlier is not None
         roster = study.earlier
+        entries = uncopied_entries(roster, settings) if roster.has_map.any() else {}
         failures = study.previous.failures if study.previous else {}
         readable = set(roster.image[roster.status == Status.OK]) if failures else set()
         unreadable = {image: cause for image, cause in failures.items() if image not in readable}

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from ccdist.datasets.catalogue import Entry
-from ccdist.pipeline.describing import adopt_step, describe_step
+from ccdist.pipeline.adopting import adopt_step
+from ccdist.pipeline.describing import describe_step
 from ccdist.pipeline.executor import Executor, Step
 from ccdist.pipeline.ingest import decode, ingest_step, known_records, unseen
 from ccdist.pipeline.learning import learn_steps
@@ -25,7 +26,7 @@ def preview(request: Request, observer: Observer) -> list[str]:
     study, executor = prepare_study(request, store), Executor(store, observer)
     announce_changes(study, observer)
     settings, catalogue, retry = study.settings, study.catalogue, request.retry_failed
-    records = known_records(store, copied=settings.copy_pixels, retry_failed=retry)
+    records = known_records(store, settings, retry_failed=retry)
     new = unseen(catalogue.entries, records) if catalogue else []
     plan = make_plan(study, executor, records)
     settled = study.previous and not (new or (retry and study.previous.failures))

@@ -13,6 +13,7 @@ from ccdist.pipeline.lending import Loan
 from ccdist.pipeline.plan import Plan
 from ccdist.pipeline.study import Study
 from ccdist.store.commits import Commit
+from ccdist.store.parts import keys_of
 from ccdist.version import VERSION
 
 LIBRARIES = ("numpy", "scipy", "numba", "scikit-learn", "scikit-image", "zarr", "xarray", "dask")
@@ -86,11 +87,9 @@ def _record(plan: Plan, cohort: Cohort) -> dict[str, Any]:
 
 
 def _faults(plan: Plan) -> dict[str, str]:
-    """The images on which something raised or crashed, each with its first cause."""
-    causes: dict[str, str] = {}
-    receipts = (plan.index.receipts[name] for name in sorted(plan.index.used))
-    for receipt in (each for each in receipts if each.get("cause")):
-        keys = np.frombuffer(bytes.fromhex(receipt["keys"]), "<u8")
-        for image in plan.roster.image[np.isin(plan.roster.key, keys)]:
-            causes.setdefault(image, receipt["cause"])
-    return causes
+    """The images on which something raised or crashed, each with one cause."""
+    causes: dict[int, str] = {}
+    for receipt in (plan.index.receipts[name] for name in sorted(plan.index.used)):
+        causes.update(zip(keys_of(receipt).tolist(), receipt.get("causes", ()), strict=False))
+    rows = np.flatnonzero(np.isin(plan.roster.key, np.array(list(causes), np.uint64)))
+    return {plan.roster.image[row]: causes[int(plan.roster.key[row])] for row in rows}

@@ -7,12 +7,12 @@ from ccdist.estimators.method import Imported, Recipe
 from ccdist.estimators.presets import PRESETS, QUICK
 from ccdist.estimators.registry import METHODS
 from ccdist.estimators.spec import Named, Vocabulary, is_function, resolve
-from ccdist.exceptions import InputError
+from ccdist.exceptions import InputError, suggest
 from ccdist.pipeline.settings import Request, Settings
 from ccdist.store.commits import Commit
 
 # Runs may differ in these and still be merged.
-ADDITIVE = {"estimators", "named", "code_directory"}
+ADDITIVE = {"estimators", "named", "functions"}
 
 INVALIDATES = {
     **dict.fromkeys(
@@ -34,7 +34,7 @@ def vocabulary_of(settings: Settings, imports: Mapping[str, str], recipe: Recipe
         for label, table in imports.items()
     }
     named = {label: Named(each.spec, each.inputs) for label, each in settings.named.items()}
-    return Vocabulary(named, imported, recipe, settings.code_directory or ".")
+    return Vocabulary(named, imported, recipe, settings.functions)
 
 
 def merge_settings(request: Request, previous: Commit | None) -> Settings:
@@ -46,9 +46,9 @@ def merge_settings(request: Request, previous: Commit | None) -> Settings:
     given["named"] = remembered.get("named", {}) | given.get("named", {})
     specs = [*request.estimators]
     specs += [spec for each in request.named.values() for spec in (each.spec, *(each.inputs or ()))]
-    if not any(map(is_function, specs)):
-        # A remembered function must still be found by a run that starts in another folder.
-        given["code_directory"] = remembered.get("code_directory")
+    # A remembered function must still be found by a run that starts in another folder.
+    functions = {spec.strip(): request.code_directory for spec in specs if is_function(spec)}
+    given["functions"] = remembered.get("functions", {}) | functions
     given["estimators"] = remembered.get("estimators", [])
     for label in request.named:
         check_label(label)
@@ -57,8 +57,8 @@ def merge_settings(request: Request, previous: Commit | None) -> Settings:
 
 def merge_estimators(
     request: Request, settings: Settings, vocabulary: Vocabulary, fallback: list[str]
-) -> list[str]:
-    """The remembered labels, plus those asked for, less those dropped."""
+) -> tuple[list[str], list[str]]:
+    """The remembered labels, plus those asked for, less those dropped; and any warnings."""
     asked = [*request.estimators, *request.named]
     if not (asked or settings.estimators):
         asked = fallback or list(QUICK)
@@ -69,7 +69,8 @@ def merge_estimators(
     kept = [label for label in dict.fromkeys(labels) if label not in dropped]
     if not kept:
         raise InputError(f"--drop {request.drop[0]} would leave no estimator. Add one with -e.")
-    return kept
+    absent = sorted(dropped.difference(labels))[:3]
+    return kept, [f"There is no {label} to drop. {suggest(label, labels)}" for label in absent]
 
 
 def check_label(label: str) -> None:

@@ -58,6 +58,11 @@ class Roster:
         return np.isfinite(self.truth[:, 0]) & (self.status == Status.OK)
 
     @property
+    def scenes(self) -> np.ndarray:
+        """The dataset's own scenes, also where relighting has made each image a scene."""
+        return self.columns.get("source_scene", self.columns["scene"])
+
+    @property
     def has_pixels(self) -> bool:
         return bool(self.area.any())
 

@@ -8,7 +8,9 @@ from typing import TYPE_CHECKING, Literal, Self, get_args
 from ccdist.datasets.checks import find_problems
 from ccdist.exceptions import DamagedError, InputError
 from ccdist.locations import storage_errors
-from ccdist.pipeline.describing import adopt_step, describe_step
+from ccdist.pipeline.adopting import adopt_step
+from ccdist.pipeline.continuity import check_pixels
+from ccdist.pipeline.describing import describe_step
 from ccdist.pipeline.executor import Executor
 from ccdist.pipeline.ingest import Record, ingest_step, known_records, records_of, unseen
 from ccdist.pipeline.learning import learn_steps
@@ -101,6 +103,11 @@ class Run:
         study = prepare_study(self.request, self.store, self._addition)
         announce_changes(study, self.observer)
         plan = make_plan(study, self.executor, self._ingest(study))
+        old_place = study.previous and study.previous.settings["dataset"]
+        if old_place and study.earlier and study.catalogue and not self.request.allow_removals:
+            check_pixels(study.earlier, old_place, plan.roster, study.catalogue.location)
+        if study.lender:
+            study.lender.pin()
         state = fingerprint(plan, study)
         if self._retry_failed:
             self._retry_failed = False
@@ -133,12 +140,11 @@ class Run:
         catalogue, settings = study.catalogue, study.settings
         if catalogue is None:
             return {}
-        copy = settings.copy_pixels
-        records = known_records(self.store, copied=copy, retry_failed=self._retry_failed)
+        records = known_records(self.store, settings, retry_failed=self._retry_failed)
         if new := unseen(catalogue.entries, records):
             make_plan(study, self.executor, records)  # refuses bad folds or cameras before any work
             self.store.create()
-            step = ingest_step(self.executor, catalogue.location, new, copy)
+            step = ingest_step(self.executor, catalogue.location, new, settings.copy_pixels)
             self.executor.run(step, lambda receipt: records.update(records_of(receipt)))
         found = ((entry.name, records[entry.source_key]) for entry in catalogue.entries)
         facts = {name: record["facts"] for name, record in found if "facts" in record}
@@ -171,6 +177,8 @@ class Run:
 
 
 def announce_changes(study: Study, observer: Observer) -> None:
+    for warning in study.warnings:
+        observer.warn(warning)
     if study.previous:
         for name, phrase in differences(study.previous.settings, study.settings):
             effect = f", which invalidates {INVALIDATES[name]}" if name in INVALIDATES else ""

@@ -3,7 +3,7 @@
 import json
 import os
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -19,7 +19,8 @@ SUFFIX = ".ccdist"
 
 
 def _as_list(value: Any) -> Any:
-    return [value] if isinstance(value, str | int | float) else value
+    several = isinstance(value, Iterable) and not isinstance(value, str | Mapping)
+    return list(value) if several else [value]
 
 
 def _as_conditions(value: Any) -> dict[str, list[str]]:
@@ -34,6 +35,12 @@ def _as_conditions(value: Any) -> dict[str, list[str]]:
     return conditions
 
 
+def _as_number(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError("give a number")
+    return value
+
+
 def _as_folds(value: Any) -> str:
     text = str(value)
     if text in ("official", "scene", "camera") or (text.isdecimal() and int(text) >= 2):
@@ -42,6 +49,8 @@ def _as_folds(value: Any) -> str:
 
 
 Specs = Annotated[list[str], BeforeValidator(_as_list)]
+Level = Annotated[float, BeforeValidator(_as_number)]
+Count = Annotated[int, BeforeValidator(_as_number)]
 Conditions = Annotated[dict[str, list[str]], BeforeValidator(_as_conditions)]
 
 
@@ -61,14 +70,14 @@ class Settings(BaseModel):
     layout: str | None = None
     truth: str | None = None
     where: Conditions = {}
-    black_level: float | None = Field(default=None, ge=0, allow_inf_nan=False)
-    white_level: float | None = Field(default=None, gt=0)
+    black_level: Level | None = Field(default=None, ge=0, allow_inf_nan=False)
+    white_level: Level | None = Field(default=None, gt=0)
     encoding: Encoding | None = None
     exclude_zeros: bool | None = None
     mask_fill: MaskFill = "nearest"
-    max_size: int | None = Field(default=None, ge=16)
+    max_size: Count | None = Field(default=None, ge=16)
     relight: str | None = None
-    superpixels: int = Field(default=0, ge=0, le=MAX_SUPERPIXELS)
+    superpixels: Count = Field(default=0, ge=0, le=MAX_SUPERPIXELS)
     segmenter: Literal["slic", "veksler", "grid"] = "slic"
     folds: Annotated[str, BeforeValidator(_as_folds)] | None = None
     train_where: Conditions = {}
@@ -77,7 +86,7 @@ class Settings(BaseModel):
     copy_pixels: bool = True
     estimators: Specs = []
     named: dict[str, NamedEstimator] = {}
-    code_directory: str | None = None
+    functions: dict[str, str] = {}  # the folder in which each user's function was first named
 
     def as_json(self, *, exclude_unset: bool = False) -> dict[str, Any]:
         return json.loads(self.model_dump_json(exclude_unset=exclude_unset))
@@ -87,11 +96,12 @@ class Request(Settings):
     """What one run asks for. Settings that it leaves unset keep their remembered values."""
 
     store: str
+    code_directory: str = "."
     drop: Specs = []
     reset: Specs = []
     allow_removals: bool = False
     retry_failed: bool = False
-    workers: int | None = Field(default=None, ge=1)
+    workers: Count | None = Field(default=None, ge=1)
     scheduler: str | None = None
     prefect: bool = False
     dry_run: bool = False

@@ -13,14 +13,13 @@ from ccdist.estimators.spec import resolve
 from ccdist.exceptions import DamagedError, InputError
 from ccdist.pipeline import remembering
 from ccdist.pipeline.cohorts import Cohort, borrow_cohorts, form_cohorts
+from ccdist.pipeline.continuity import check_listing
 from ccdist.pipeline.folds import assign_folds, scene_groups
 from ccdist.pipeline.lending import Lender
 from ccdist.pipeline.roster import Lights, Roster, gather_columns, matching
 from ccdist.pipeline.settings import Request, Settings
 from ccdist.store.commits import Commit, latest_commit
 from ccdist.store.objects import Store
-
-MOST_LOST = 1 / 5
 
 
 @dataclass(frozen=True)
@@ -47,6 +46,7 @@ class Study:
     recipe: Recipe
     estimators: list[Estimator]
     origin: dict[str, str]
+    warnings: list[str]
 
     def divide(self, roster: Roster) -> tuple[Roster, list[Cohort], str]:
         """The roster with its folds, its cohorts, and the folds in words."""
@@ -110,20 +110,35 @@ def prepare_study(request: Request, store: Store, addition: Addition | None = No
     lender = Lender.open(settings.models_from) if settings.models_from else None
     if lender:
         lent = Settings(**lender.commit.settings)
-        directory = settings.code_directory or lent.code_directory
-        update = {"named": lent.named | settings.named, "code_directory": directory}
+        update = {
+            "named": lent.named | settings.named,
+            "functions": lent.functions | settings.functions,
+        }
         settings = settings.model_copy(update=update)
     recipe = _recipe(catalogue, lender, previous)
     vocabulary = remembering.vocabulary_of(settings, imports, recipe)
     offered = lender.commit.settings["estimators"] if lender else []
     fallback = [label for label in offered if lender and label not in lender.commit.imports]
-    labels = remembering.merge_estimators(request, settings, vocabulary, fallback)
+    labels, warnings = remembering.merge_estimators(request, settings, vocabulary, fallback)
     settings = settings.model_copy(update={"estimators": labels})
     estimators = resolve(labels, vocabulary)
+    used = {each.label for estimator in estimators for each in estimator.lineage()}
+    used |= {each.spec for label, each in settings.named.items() if label in used}
+    imports = {label: table for label, table in imports.items() if label in used}
     if not settings.dataset:
         _check_needs_no_pixels(store, settings, estimators)
     return Study(
-        settings, previous, earlier, catalogue, lights, lender, imports, recipe, estimators, origin
+        settings,
+        previous,
+        earlier,
+        catalogue,
+        lights,
+        lender,
+        imports,
+        recipe,
+        estimators,
+        origin,
+        warnings,
     )
 
 
@@ -144,32 +159,14 @@ def _read(
     """The dataset's catalogue, narrowed by `where`."""
     assert settings.dataset
     catalogue = read_catalogue(settings.dataset, layout=settings.layout, truth=settings.truth)
-    if previous and earlier and not request.allow_removals:
-        _check_same_dataset(catalogue, request.store, previous.settings["dataset"], earlier)
+    if previous and earlier and previous.settings["dataset"] and not request.allow_removals:
+        check_listing(earlier, previous.settings["dataset"], catalogue)
     if not settings.where:
         return catalogue
     entries = catalogue.entries
     columns = gather_columns([{"image": entry.name, **entry.columns} for entry in entries])
     chosen = np.flatnonzero(matching("--where", settings.where, columns))
     return replace(catalogue, entries=[entries[number] for number in chosen])
-
-
-def _check_same_dataset(
-    catalogue: Catalogue, store: str, dataset_before: str | None, earlier: Roster
-) -> None:
-    before = dict(zip(earlier.source, earlier.file_size.tolist(), strict=True))
-    now = {entry.name: entry.file.size for entry in catalogue.entries}
-    if dataset_before not in (None, catalogue.location):
-        if len(before.items() - now.items()) > MOST_LOST * len(before):
-            raise InputError(
-                f"{store} holds the dataset {dataset_before}, and {catalogue.location} has other "
-                "images. Give --store another folder, or --allow-removals to replace them."
-            )
-    elif len(lost := before.keys() - now.keys()) > MOST_LOST * len(before):
-        raise InputError(
-            f"{catalogue.location} has lost {len(lost):,} of its {len(before):,} images, such as "
-            f"{min(lost)}. Restore them, or pass --allow-removals if that is intended."
-        )
 
 
 def _recipe(catalogue: Catalogue | None, lender: Lender | None, previous: Commit | None) -> Recipe:

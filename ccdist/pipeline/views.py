@@ -11,6 +11,7 @@ import numpy as np
 from ccdist.core.frame import Frame, Preprocessing, prepare
 from ccdist.core.regions import WHOLE_IMAGE, Regions
 from ccdist.datasets.catalogue import Entry
+from ccdist.datasets.reading import read_catalogue
 from ccdist.exceptions import CcdistError
 from ccdist.pipeline.ingest import decode
 from ccdist.pipeline.roster import Roster
@@ -115,6 +116,14 @@ class Album:
                 f" ({record.get('cause', 'its pixels differ')}). Run again."
             )
         return layers
+
+
+def uncopied_entries(roster: Roster, settings: Settings) -> dict[str, Entry]:
+    """The dataset's entries by name, if a saved roster's pixels stayed there."""
+    if not settings.dataset or (roster.block[roster.readable] >= 0).all():
+        return {}
+    catalogue = read_catalogue(settings.dataset, layout=settings.layout, truth=settings.truth)
+    return {entry.name: entry for entry in catalogue.entries}
 
 
 def shots_of(roster: Roster, rows: np.ndarray, entries: Mapping[str, Entry]) -> list[Shot]:

@@ -83,3 +83,14 @@ def try_commit(store: Store, commit: Commit) -> bool:
     except AlreadyExistsError:
         return False
     return True
+
+
+def pin_commit(store: Store, number: int) -> None:
+    """Keep a commit from `gc` until the file `pins/<number>` is deleted."""
+    if number not in pinned_numbers(store):
+        store.files.put(f"pins/{number}", b"")
+
+
+def pinned_numbers(store: Store) -> set[int]:
+    names = (path.removeprefix("pins/") for path in store.paths("pins"))
+    return {int(name) for name in names if name.isdecimal()}

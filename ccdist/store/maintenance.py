@@ -9,7 +9,13 @@ from typing import get_args
 
 from ccdist.exceptions import DamagedError, InputError
 from ccdist.store.arrays import checked, open_array
-from ccdist.store.commits import commit_numbers, commit_path, find_commit, load_commit
+from ccdist.store.commits import (
+    commit_numbers,
+    commit_path,
+    find_commit,
+    load_commit,
+    pinned_numbers,
+)
 from ccdist.store.objects import Kind, Store, object_of
 from ccdist.store.snapshots import open_snapshot
 
@@ -58,9 +64,9 @@ def _fault(store: Store, name: str) -> str | None:
 
 
 def collect_garbage(store: Store, keep: int = 5, *, grace: timedelta = GRACE) -> Freed:
-    """Delete all but the last `keep` commits, what they name, and anything younger than `grace`.
+    """Delete all but the last `keep` commits, the pinned ones, and what they name.
 
-    The grace protects runs under way and readers that are still open.
+    Anything younger than `grace` stays too, for runs under way and readers that are still open.
     """
     if keep < 1:
         raise InputError(f"keep={keep} would delete every result. Keep at least 1 commit.")
@@ -75,11 +81,12 @@ def collect_garbage(store: Store, keep: int = 5, *, grace: timedelta = GRACE) ->
 
     numbers = commit_numbers(store)
     kept = {n for n in numbers if n in numbers[-keep:] or not is_old(commit_path(n))}
-    for number in list(kept):
-        source, _, frozen = str(load_commit(store, number).settings["models_from"]).rpartition("@")
-        if source == store.location and int(frozen) in numbers:
-            kept.add(int(frozen))
+    kept |= pinned_numbers(store) & set(numbers)
     needed = {name for number in kept for name in load_commit(store, number).objects}
+    # Files that were only touched get new stacks but no new commit.
+    published = files[commit_path(numbers[-1])][0]["last_modified"]
+    stacks = (name for name in files if name.startswith("stacks/"))
+    needed |= {name for name in stacks if files[name][0]["last_modified"] > published}
     garbage = [
         name
         for name in files

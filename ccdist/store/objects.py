@@ -18,7 +18,7 @@ from typing import Any, Literal
 from obstore.exceptions import AlreadyExistsError
 from obstore.store import LocalStore, S3Store
 
-from ccdist.exceptions import InputError
+from ccdist.exceptions import CcdistError, InputError
 from ccdist.locations import connect, is_remote
 
 FORMAT = 1
@@ -42,10 +42,15 @@ class Store:
         if not (is_remote(self.location) or Path(self.location).is_dir()):
             return False
         try:
-            marker = json.loads(self.read(MARKER))
+            version = int(json.loads(self.read(MARKER))["format"])
         except FileNotFoundError:
             return False
-        self.check_format(marker["format"])
+        except (ValueError, KeyError, TypeError):
+            raise CcdistError(
+                f"{self.location}/{MARKER} is damaged. Restore it; it holds only the store's "
+                f'format, such as {{"format": {FORMAT}}}.'
+            ) from None
+        self.check_format(version)
         return True
 
     def check_format(self, version: int) -> None:

@@ -41,11 +41,17 @@ def write_part(
     )
 
 
+def keys_of(receipt: Receipt) -> np.ndarray:
+    return np.frombuffer(bytes.fromhex(receipt["keys"]), "<u8")
+
+
 def write_fault(
-    store: Store, products: Sequence[str], keys: Keys, status: Status, cause: str
+    store: Store, products: Sequence[str], keys: Keys, status: Status, causes: Sequence[str] = ()
 ) -> Receipt:
     """Record that the products cannot be made for these images, so that no run tries again."""
-    return write_part(store, products, keys, [0] * len(keys), {}, fault=int(status), cause=cause)
+    return write_part(
+        store, products, keys, [0] * len(keys), {}, fault=int(status), causes=list(causes)
+    )
 
 
 @dataclass(frozen=True)
@@ -119,7 +125,7 @@ class _Shelf:
         """The sorted keys, and for each its part's number, first row and count of rows."""
         keys, places = [], []
         for number, receipt in enumerate(self.receipts):
-            keys.append(np.frombuffer(bytes.fromhex(receipt["keys"]), "<u8"))
+            keys.append(keys_of(receipt))
             counts = np.array(receipt["counts"], np.int32)
             places.append([np.full_like(counts, number), np.cumsum(counts) - counts, counts])
         ordered, first = np.unique(np.concatenate(keys), return_index=True)

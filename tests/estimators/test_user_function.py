@@ -49,7 +49,7 @@ def _bytecode_is_written(monkeypatch):
 def test_resolve__finds_a_users_function(tmp_path):
     write(tmp_path / "mine.py", returning("1, 2, 3"))
     path = list(sys.path)
-    (estimator,) = resolve("mine.f", Vocabulary(directory=str(tmp_path)))
+    (estimator,) = resolve("mine.f", Vocabulary(directories={"mine.f": str(tmp_path)}))
     assert estimator.method.paint(FRAME, {}).lights.tolist() == [1, 2, 3]
     assert sys.path == path
 

@@ -26,6 +26,23 @@ def test_import__joins_by_name_and_survives_later_runs(bench, tmp_path):
     assert theirs.unverified_folds
 
 
+def test_import__finds_images_that_come_later_and_checks_their_truth(bench, tmp_path):
+    write_dataset(bench.dataset, 4)
+    file = write_estimates(tmp_path / "theirs.csv", range(4))
+    file.write_text(file.read_text().replace("\n0", "\nraw/0"))
+    ccdist.import_estimates(bench.store, file, "theirs", client=bench.client)
+    assert_allclose(bench.run().recovery_error, np.zeros((4, 1)), atol=1e-4)
+    with pytest.raises(InputError, match="'theirs' does not fit these images"):
+        bench.run(relight="A")
+    bench.run(drop="theirs", estimators="do_nothing")
+    assert bench.outcome.commit.imports == {}
+
+    file = write_estimates(file, range(4), truth=lambda n: light(n) + 0.2)
+    ccdist.import_estimates(tmp_path / "other", file, "theirs", client=bench.client)
+    with pytest.raises(InputError, match="truth differs"):
+        bench.run(store=tmp_path / "other")
+
+
 def test_import__refuses_another_truth(bench, tmp_path):
     write_dataset(bench.dataset, 3)
     bench.run(estimators="grey_world")
@@ -60,7 +77,7 @@ def test_import__published_results(real_data, client, tmp_path):
 
     store = tmp_path / "thumbs"
     ccdist.run(real_data / "gehler-shi-thumbs", store=store, estimators="do_nothing", client=client)
-    with pytest.raises(InputError, match="its truth differs"):
+    with pytest.raises(InputError, match="truth differs"):
         ccdist.import_estimates(store, folder / "DeepCNN.mat", "cnn", client=client)
     ccdist.import_estimates(store, folder / "DeepCNN.mat", "cnn", ignore_truth=True, client=client)
     errors = ccdist.open_results(store).sel(estimator="cnn").recovery_error.values

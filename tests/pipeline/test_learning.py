@@ -67,6 +67,14 @@ def test_learn__new_images_leave_old_ones_in_their_folds(bench):
     assert after.sel(image="007") == after.sel(image="012")
 
 
+def test_learn__images_without_a_fold_follow_their_scene(bench):
+    for shift in (0, 1):
+        folds = {"fold": lambda n, shift=shift: (n + shift) % 3 if n < 3 else ""}
+        write_dataset(bench.dataset, 6, scene=lambda n: n % 3, **folds)
+        fold = bench.run(estimators="do_nothing").fold.values
+        assert_array_equal(fold[3:], fold[:3])
+
+
 def test_learn__train_where(bench):
     write_dataset(bench.dataset, 8, split=lambda n: "train" if n < 6 else "test")
     estimate = bench.run(estimators=MEAN, train_where="split=train").estimate[:, 0]
@@ -125,13 +133,14 @@ def test_models_from__applies_to_a_dataset_and_to_one_image(bench, tmp_path):
 
 
 def test_models_from__frozen_models_stay_out_of_fold(bench):
-    write_dataset(bench.dataset, 6)
+    write_dataset(bench.dataset, 6, scene=lambda n: n % 3)
     before = bench.run(estimators=MEAN)
-    write_dataset(bench.dataset, 7)
+    write_dataset(bench.dataset, 8, scene=lambda n: "new" if n == 6 else n % 3)
     after = bench.run(models_from=f"{bench.store}@1")
     assert "fit" not in bench.work
     assert_array_equal(after.estimate[:6], before.estimate)
     assert_allclose(after.estimate[6, 0], mean_light(range(6)), atol=1e-6)
+    assert_array_equal(after.estimate[7], before.estimate[1])
     assert not after.unverified_folds.any()
 
     copy = shutil.copytree(bench.dataset, bench.dataset.with_name("copy"))

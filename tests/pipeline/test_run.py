@@ -13,7 +13,15 @@ from ccdist.pipeline.published import Published
 from ccdist.store import snapshots
 from ccdist.store.maintenance import verify
 from ccdist.store.objects import Store
-from tests.scenes import Bench, Diary, save, scene, write_dataset, write_manifest
+from tests.scenes import (
+    Bench,
+    Diary,
+    save,
+    scene,
+    write_dataset,
+    write_manifest,
+    write_two_light_dataset,
+)
 
 SWEEP = "grey_edge:order=0..2,p=1..10+inf,sigma=0..4"
 
@@ -74,7 +82,8 @@ def test_run__computes_only_what_is_missing(bench):
 def test_run__drops_estimators_and_resets_settings(bench):
     write_dataset(bench.dataset, 3)
     first = bench.run(estimators=["grey_world", "white_patch"])
-    bench.run(black_level=100, drop="white_patch")
+    bench.run(black_level=100, drop=["white_patch", "pca"])
+    assert bench.diary.said[0].startswith("There is no pca to drop.")
     results = bench.run(reset="black-level")
     assert results.estimator.values.tolist() == ["grey_world"]
     assert bench.work == {"publish": 3}
@@ -127,12 +136,12 @@ def test_run__mangled_files_leave_the_store_unharmed(bench):
 
 
 def test_run__a_failing_function_fails_one_image_and_can_be_retried(bench, monkeypatch, tmp_path):
-    write_dataset(bench.dataset, 3)
-    save(bench.dataset / "001.png", scene(1)[:20])
+    write_two_light_dataset(bench.dataset, 3)
+    save(bench.dataset / "001.png", scene(1) // 100)
     (tmp_path / "moody.py").write_text(
         "import pathlib\n"
         "def guess(image, exclude):\n"
-        "    if len(image) == 20 and not pathlib.Path(__file__).with_name('fine').exists():\n"
+        "    if image.max() < 1000 and not pathlib.Path(__file__).with_name('fine').exists():\n"
         "        raise RuntimeError('out of tea')\n"
         "    return [1, 2, 3]\n"
     )
@@ -144,7 +153,9 @@ def test_run__a_failing_function_fails_one_image_and_can_be_retried(bench, monke
 
     (tmp_path / "fine").touch()
     monkeypatch.chdir(bench.dataset)  # the module's folder is remembered
-    assert not bench.run(retry_failed=True).status.any()
+    retried = bench.run(retry_failed=True)
+    assert not retried.status.any()
+    assert retried.map_error.notnull().all()
     assert bench.outcome.commit.failures == {}
 
 
@@ -159,8 +170,30 @@ def test_run__refuses_a_dataset_that_has_shrunk_or_is_another(bench, tmp_path):
     with pytest.raises(InputError, match="holds the dataset"):
         bench.run(dataset=tmp_path / "other")
     bench.run(dataset=moved)
-    assert bench.work == {"publish": 6}
+    assert bench.work == {"ingest": 6, "publish": 6}
     assert bench.run(allow_removals=True).sizes["image"] == 3
+
+
+def test_run__tells_apart_datasets_with_the_same_names_sizes_and_times(bench, tmp_path):
+    for seed, folder in enumerate((bench.dataset, tmp_path / "twin")):
+        folder.mkdir(exist_ok=True)
+        np.save(folder / "a.npy", scene(seed))
+        os.utime(folder / "a.npy", (1e9, 1e9))
+    bench.run(estimators="grey_world")
+    with pytest.raises(InputError, match="has other images"):
+        bench.run(dataset=folder)
+    replaced = bench.run(dataset=folder, allow_removals=True)
+    assert_array_equal(replaced.estimate[0], ccdist.estimate(scene(1), "grey_world"))
+
+
+def test_run__remembers_each_functions_folder(bench, tmp_path):
+    write_dataset(bench.dataset, 1)
+    for name, light in (("f", [1, 0, 0]), ("g", [0, 1, 0])):
+        (tmp_path / name).mkdir()
+        code = f"f = g = lambda image, exclude: {light}"
+        (tmp_path / name / "twice_named.py").write_text(code)
+        results = bench.run(estimators=f"twice_named.{name}", code_directory=tmp_path / name)
+    assert results.estimate[0].values.tolist() == [[1, 0, 0], [0, 1, 0]]
 
 
 def test_run__where_selects_before_ingest(bench):

@@ -30,6 +30,7 @@ def test_make_request__keeps_the_default_store_out_of_the_dataset(tmp_path, monk
         ({"named": {"a": {"spec": "pca", "input": []}}}, "Did you mean 'inputs'"),
         ({"black_level": -1}, "black_level=-1 is not valid"),
         ({"superpixels": 10**6}, "less than or equal to 5000"),
+        ({"superpixels": True}, "give a number"),
         ({"folds": 1}, "official, scene, camera or a number"),
         ({"where": "indoor"}, "COLUMN=VALUE"),
         ({"reset": "fold"}, "Did you mean 'folds'"),

@@ -76,6 +76,14 @@ def test_collect_garbage__keeps_frozen_models(filled):
     assert not filled.run().status.any()
 
 
+def test_collect_garbage__keeps_the_pixels_of_touched_files(filled):
+    os.utime(filled.dataset / "000.png", (1e9, 1e9))
+    filled.run()
+    collect_garbage(Store(str(filled.store)), keep=1, grace=timedelta(0))
+    filled.run()
+    assert filled.work == {}
+
+
 def test_store__a_newer_format_is_refused_by_name(filled):
     (filled.store / "ccdist.json").write_text(json.dumps({"format": 99}))
     with pytest.raises(InputError, match=r"format 99.* Upgrade ccdist"):
