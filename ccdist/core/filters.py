@@ -5,7 +5,7 @@ from functools import lru_cache
 import numba
 import numpy as np
 
-from ccdist.core.frame import Frame
+from ccdist.core.frame import Frame, read_only
 
 MIN_DERIVATIVE_SIGMA = 1 / 6  # below this a filter has one tap
 MAX_SIGMA = 50
@@ -31,8 +31,7 @@ def gaussian_taps(sigma: float, order: int) -> np.ndarray:
         taps = (x**2 - sigma**2) * bell
         taps -= taps.mean()
         taps /= (x**2 * taps).sum() / 2
-    taps.flags.writeable = False
-    return taps
+    return read_only(taps, np.float64)
 
 
 def derivative(image: np.ndarray, sigma: float, y_order: int = 0, x_order: int = 0) -> np.ndarray:
@@ -44,8 +43,7 @@ def derivative(image: np.ndarray, sigma: float, y_order: int = 0, x_order: int =
     >>> round(float(derivative(ramp, 1, x_order=1)[4, 4]), 5)
     1.0
     """
-    rows = np.ascontiguousarray(image, np.float32).reshape(len(image), -1).view()
-    rows.flags.writeable = False  # one compiled signature serves all callers
+    rows = read_only(image, np.float32).reshape(len(image), -1)
     down, across = (
         np.split(gaussian_taps(sigma, order), [int(3 * sigma + 0.5)])[1].astype(np.float32)
         for order in (y_order, x_order)

@@ -61,13 +61,8 @@ def find_nearest(holes: np.ndarray, reach: int, scratch: np.ndarray, nearest: np
     `scratch` is (5, x), filled with -1.
     """
     height, width = holes.shape
-    above, below, best_row, columns, starts = (
-        scratch[0],
-        scratch[1],
-        scratch[2],
-        scratch[3],
-        scratch[4],
-    )
+    above, below, best_row = scratch[0], scratch[1], scratch[2]
+    columns, starts = scratch[3], scratch[4]
     for y in range(height):
         row = holes[y]
         left = 0 if _any(row) else width
@@ -157,11 +152,8 @@ def decode_tile(
         # A tile's rows are too short for the processor to fetch ahead by itself.
         for x in range(0, 3 * (last - first), 64 // rows.itemsize):
             prefetch(row, 3 * rows.shape[1] + x)
-        reds, greens, blues = (
-            planes[0, line, start:],
-            planes[1, line, start:],
-            planes[2, line, start:],
-        )
+        reds, greens = planes[0, line, start:], planes[1, line, start:]
+        blues = planes[2, line, start:]
         for x in range(last - first):
             reds[x] = _light(row[3 * x], black, white, red)
             greens[x] = _light(row[3 * x + 1], black, white, green)

@@ -28,6 +28,16 @@ def make_guide(frame: Frame, max_size: int) -> Guide:
     return Guide(colours.astype(np.float32, order="C"), gains.astype(np.float32))
 
 
+def cell_centres(cells: tuple[int, ...], shape: tuple[int, ...]) -> tuple[np.ndarray, ...]:
+    """An index that picks, from an image of `shape`, the centres of a coarser grid's `cells`.
+
+    >>> np.arange(18).reshape(3, 6)[cell_centres((1, 2), (3, 6))].tolist()
+    [[7, 10]]
+    """
+    sides = zip(cells, shape, strict=True)
+    return np.ix_(*((2 * np.arange(count) + 1) * size // (2 * count) for count, size in sides))
+
+
 def fill_nearest(values: np.ndarray, known: np.ndarray) -> np.ndarray:
     """`values` (y, x, ...) with each unknown pixel copied from the nearest `known` (y, x) one.
 

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from ccdist.core import map_kernels as kernels
 from ccdist.core.angles import unit
 from ccdist.core.frame import Frame, read_only
-from ccdist.core.guide import fill_nearest, make_guide
+from ccdist.core.guide import cell_centres, fill_nearest, make_guide
 from ccdist.core.regions import Regions
 
 SMOOTHING_SIZE = 384  # pixels along the longer side of the copy on which a map is smoothed
@@ -99,11 +99,7 @@ def smooth_map(frame: Frame, regions: Regions, estimates: np.ndarray) -> np.ndar
         return resize_map(lights[answered.argmax()], frame.shape)
     guide = make_guide(frame, SMOOTHING_SIZE).colours
     height, width = guide.shape[:2]
-    centres = [
-        ((np.arange(cells) + 0.5) * pixels / cells).astype(int)
-        for cells, pixels in zip((height, width), frame.shape, strict=True)
-    ]
-    labels = regions.labels[np.ix_(*centres)]
+    labels = regions.labels[cell_centres((height, width), frame.shape)]
     if not answered[labels].any():  # the answers lie between the cells' centres
         return resize_map(lights[answered].mean(axis=0), frame.shape)
     patchwork = fill_nearest(lights[labels], answered[labels])

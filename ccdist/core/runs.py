@@ -1,10 +1,10 @@
 """The pixels of each region, as positions in the flattened image."""
 
-from collections.abc import Iterator
-
+import numba
 import numpy as np
 
-from ccdist.core.columns import Ragged, ranges
+from ccdist.core.columns import Ragged
+from ccdist.core.frame import read_only
 from ccdist.core.regions import Regions
 
 
@@ -30,8 +30,33 @@ def region_runs(used: np.ndarray, regions: Regions) -> Ragged:
     return Ragged.from_lengths(runs[order], np.bincount(owners, minlength=regions.count))
 
 
-def region_positions(used: np.ndarray, regions: Regions) -> Iterator[np.ndarray]:
-    """For each region, the ascending positions of its `used` pixels."""
-    if regions.labels is None:
-        return iter([np.flatnonzero(used)])
-    return (ranges(runs[:, 0], runs[:, 1]) for runs in region_runs(used, regions))
+def region_positions(used: np.ndarray, regions: Regions) -> Ragged:
+    """For each region, the ascending int32 positions of its `used` pixels."""
+    labels = read_only(np.empty(0) if regions.labels is None else regions.labels.ravel(), np.int32)
+    positions = np.empty(np.count_nonzero(used) + 1, np.int32)
+    offsets = np.zeros(regions.count + 2, np.int64)
+    _counting_sort(read_only(used.ravel(), bool), labels, positions, offsets)
+    return Ragged(positions[:-1], offsets[:-1])
+
+
+@numba.njit(cache=True, nogil=True)
+def _counting_sort(
+    used: np.ndarray, labels: np.ndarray, positions: np.ndarray, offsets: np.ndarray
+) -> None:
+    """Without labels there is one region. Both outputs have a spare last element."""
+    if not len(labels):
+        end = 0
+        for position in range(len(used)):
+            positions[np.uint32(end)] = position
+            end += used[position]
+        offsets[1] = end
+        return
+    for position in range(len(used)):
+        offsets[np.uint32(labels[position] + 2)] += used[position]
+    for region in range(2, len(offsets)):
+        offsets[region] += offsets[region - 1]
+    for position in range(len(used)):
+        if used[position]:
+            cursor = np.uint32(labels[position] + 1)
+            positions[np.uint32(offsets[cursor])] = position
+            offsets[cursor] += 1

@@ -10,7 +10,7 @@ from collections.abc import Callable
 import numpy as np
 
 from ccdist.core.frame import Frame, read_only
-from ccdist.core.guide import make_guide
+from ccdist.core.guide import cell_centres, make_guide
 from ccdist.core.regions import Regions
 from ccdist.exceptions import InputError, suggest
 
@@ -80,13 +80,9 @@ def _on_guide(frame: Frame, cut: Callable[[np.ndarray], np.ndarray], area: int) 
     pixels = read_only(frame.linear, np.float32), read_only(frame.valid, bool)
     enlarge_labels(coarse, guide.colours, guide.gains, *pixels, rows, columns, labels)
     # Each cell keeps the pixel at its centre, so that no region can vanish.
-    centres = [
-        (2 * np.arange(cells) + 1) * size // (2 * cells)
-        for cells, size in zip(coarse.shape, frame.shape, strict=True)
-    ]
-    lost = ~np.isin(coarse, labels[np.ix_(*centres)])
-    row, column = lost.nonzero()
-    labels[centres[0][row], centres[1][column]] = coarse[lost]
+    centres = cell_centres(coarse.shape, frame.shape)
+    found = labels[centres]
+    labels[centres] = np.where(np.isin(coarse, found), found, coarse)
     return labels
 
 

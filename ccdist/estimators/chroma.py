@@ -2,9 +2,6 @@
 
 import numpy as np
 
-from ccdist.core.status import Status
-from ccdist.estimators.method import NothingToLearnError, Training
-
 BINS = 64  # a side of a wrapped histogram
 BIN_WIDTH = 1 / 32
 
@@ -22,14 +19,6 @@ def to_uv(rgb: np.ndarray) -> np.ndarray:
 def to_rgb(uv: np.ndarray) -> np.ndarray:
     """The inverse of `to_uv`, with a green of 1."""
     return np.exp(-np.insert(uv, 1, 0, axis=-1))
-
-
-def usable_rows(training: Training) -> np.ndarray:
-    """The positions of the rows whose `status` is good and whose light has a log-chroma."""
-    usable = (training.descriptions["status"] == Status.OK) & (training.truth > 0).all(axis=1)
-    if not usable.any():
-        raise NothingToLearnError
-    return np.flatnonzero(usable)
 
 
 def softmax(logits: np.ndarray, axis: int | tuple[int, int] = (1, 2)) -> np.ndarray:

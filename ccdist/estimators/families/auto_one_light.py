@@ -20,17 +20,17 @@ from ccdist.core.columns import Columns, Ragged
 from ccdist.core.frame import Frame
 from ccdist.core.regions import Regions
 from ccdist.estimators.calibration import bound, calibrate
-from ccdist.estimators.chroma import to_rgb, to_uv, usable_rows
+from ccdist.estimators.chroma import to_rgb, to_uv
 from ccdist.estimators.estimates import Estimates
 from ccdist.estimators.families.auto_one_light_filters import Grid, apply_filters, fit_filters
 from ccdist.estimators.families.auto_one_light_network import apply_networks, fit_network
 from ccdist.estimators.families.auto_one_light_pixels import FULL_SCALE, Pixels, is_lit
-from ccdist.estimators.families.region_pixels import signal_status
 from ccdist.estimators.method import Ensemble, Learned, Model, Training
 from ccdist.estimators.network import layers_of, named
 from ccdist.estimators.parameters import Parameter, Params, integer
 from ccdist.estimators.thumbnails import make_thumbnails
 from ccdist.estimators.training import inner_folds
+from ccdist.estimators.usability import signal_status, usable_rows
 
 SIDE = 64
 MEMBERS = 6

@@ -12,6 +12,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ccdist.core.frame import Frame
+from ccdist.core.guide import cell_centres
 from ccdist.core.regions import Regions
 from ccdist.core.status import Status
 from ccdist.estimators.estimates import Estimates
@@ -35,7 +36,8 @@ def estimate(frame: Frame, regions: Regions, sweep: Sequence[Params]) -> Estimat
     used = small.valid & (planes.min(axis=0) > 0)
     lights = np.full((regions.count, 3), np.nan)
     if used.any():
-        owners = None if regions.labels is None else _centres(regions.labels, small.shape)[used]
+        labels, centres = regions.labels, cell_centres(small.shape, frame.shape)
+        owners = None if labels is None else labels[centres][used]
         lights = _pool(_cues(planes, used), owners, regions.count)
     status = np.full(regions.count, Status.OK, np.uint8)
     lost = np.isnan(lights[:, 0])
@@ -44,12 +46,6 @@ def estimate(frame: Frame, regions: Regions, sweep: Sequence[Params]) -> Estimat
         plain = GREY_WORLD.estimate(frame, regions, [GREY_WORLD.canonical(GREY_WORLD.fixed)])
         lights[lost], status = plain.rgb[lost, 0], plain.status[:, 0]
     return Estimates.of(np.repeat(lights[:, None], len(sweep), axis=1), status[:, None])
-
-
-def _centres(labels: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
-    """The labels at the centres of a coarser grid's cells."""
-    sizes = zip(shape, labels.shape, strict=True)
-    return labels[np.ix_(*((2 * np.arange(new) + 1) * old // (2 * new) for new, old in sizes))]
 
 
 def _cues(planes: np.ndarray, used: np.ndarray) -> list[Cue]:

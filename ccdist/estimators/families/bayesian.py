@@ -26,20 +26,14 @@ import numpy as np
 
 from ccdist.core.columns import Columns, Ragged, take
 from ccdist.core.frame import Frame, read_only
+from ccdist.core.ragged import owners, reduce_rows, thin
 from ccdist.core.regions import Regions
 from ccdist.estimators.estimates import Estimates
 from ccdist.estimators.families.candidate_lights import PRIOR, candidate_lights
-from ccdist.estimators.families.region_pixels import (
-    owners,
-    reduce_rows,
-    reduced_pixels,
-    signal_status,
-    thin,
-    usable,
-    values_at,
-)
+from ccdist.estimators.families.region_pixels import reduced_pixels, values_at
 from ccdist.estimators.method import Learned, Model, Training
 from ccdist.estimators.parameters import Parameter, Params, number, one_of
+from ccdist.estimators.usability import signal_status, usable
 
 MAX_SIZE = 512
 MAX_COLOURS = 4096

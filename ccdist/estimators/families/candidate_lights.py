@@ -3,8 +3,8 @@
 import numpy as np
 
 from ccdist.core.columns import Ragged
+from ccdist.core.ragged import sample
 from ccdist.estimators.families.gamut_hull import hull_vertices
-from ccdist.estimators.families.region_pixels import thin
 from ccdist.estimators.parameters import Parameter, one_of
 
 MAX_CANDIDATES = 128
@@ -34,7 +34,7 @@ def candidate_lights(lights: np.ndarray, prior: str) -> np.ndarray:
     lights = chromaticity(lights)
     if prior == "empirical":
         ordered = lights[np.argsort(lights[:, 0] - lights[:, 2], kind="stable")]
-        return thin(Ragged.from_rows([ordered]), MAX_CANDIDATES).values
+        return sample(ordered, MAX_CANDIDATES)
     corners = outline(lights[:, :2])
     centre = corners.mean(axis=0)
     spokes = corners - centre

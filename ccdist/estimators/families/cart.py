@@ -20,13 +20,13 @@ Pattern Recognition 2010.
 
 import numpy as np
 
-from ccdist.core.columns import Columns, Ragged, take
+from ccdist.core.columns import Columns, take
+from ccdist.core.ragged import sample
 from ccdist.core.status import Status
 from ccdist.estimators.estimates import Estimates
 from ccdist.estimators.families.best_grey_edge import input_errors
 from ccdist.estimators.families.candidate_lights import chromaticity
 from ccdist.estimators.families.cart_features import describe
-from ccdist.estimators.families.region_pixels import thin
 from ccdist.estimators.method import Learned, Model, Training
 from ccdist.estimators.parameters import Parameter, Params, one_of
 from ccdist.estimators.trees import export_trees, sum_trees
@@ -49,12 +49,12 @@ def _fit(training: Training, params: Params) -> Model:
     from sklearn.ensemble import RandomForestClassifier
 
     rows, errors = input_errors(training)
-    sample = thin(Ragged.from_rows([np.arange(len(rows))]), MAX_TRAINING_ROWS).values
-    errors, best = errors[sample], errors[sample].argmin(axis=1)
+    kept = sample(np.arange(len(rows)), MAX_TRAINING_ROWS)
+    errors, best = errors[kept], errors[kept].argmin(axis=1)
     forest = RandomForestClassifier(
         TREES, min_samples_leaf=MIN_LEAF, max_features=0.3, random_state=0
     )
-    forest.fit(_cues(take(training.descriptions, rows[sample]), params), best)
+    forest.fit(_cues(take(training.descriptions, rows[kept]), params), best)
     regrets = errors - errors.min(axis=1, keepdims=True)
     costs = np.stack([regrets[best == label].mean(axis=0) for label in forest.classes_])
     model = export_trees(forest.estimators_)

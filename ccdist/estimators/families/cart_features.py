@@ -12,16 +12,11 @@ import numpy as np
 
 from ccdist.core.columns import Columns, Ragged
 from ccdist.core.frame import Frame
+from ccdist.core.ragged import owners, reduce_rows
 from ccdist.core.regions import Regions
-from ccdist.estimators.families.region_pixels import (
-    gradients,
-    owners,
-    reduce_rows,
-    reduced_pixels,
-    signal_status,
-    values_at,
-)
+from ccdist.estimators.families.region_pixels import gradients, reduced_pixels, values_at
 from ccdist.estimators.parameters import Params
+from ccdist.estimators.usability import signal_status
 
 MAX_SIZE = 256
 YCBCR = np.array([[0.299, 0.587, 0.114], [-0.169, -0.331, 0.5], [0.5, -0.419, -0.081]], np.float32)

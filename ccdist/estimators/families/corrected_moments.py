@@ -22,19 +22,14 @@ import numpy as np
 from ccdist.core.angles import unit
 from ccdist.core.columns import Columns, Ragged
 from ccdist.core.frame import Frame
+from ccdist.core.ragged import reduce_rows
 from ccdist.core.regions import Regions
 from ccdist.core.status import Status
 from ccdist.estimators.estimates import Estimates
-from ccdist.estimators.families.region_pixels import (
-    gradients,
-    reduce_rows,
-    reduced_pixels,
-    signal_status,
-    usable,
-    values_at,
-)
+from ccdist.estimators.families.region_pixels import gradients, reduced_pixels, values_at
 from ccdist.estimators.method import Learned, Model, Training
 from ccdist.estimators.parameters import Parameter, Params, integer, number, one_of
+from ccdist.estimators.usability import signal_status, usable
 
 MAX_SIZE = 512
 ALTERNATIONS = 100

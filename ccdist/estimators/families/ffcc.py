@@ -20,14 +20,15 @@ import numpy as np
 
 from ccdist.core.columns import Columns, Ragged
 from ccdist.core.frame import Frame
+from ccdist.core.ragged import owners
 from ccdist.core.regions import Regions
-from ccdist.estimators.chroma import BIN_WIDTH, BINS, softmax, to_rgb, to_uv, usable_rows
+from ccdist.estimators.chroma import BIN_WIDTH, BINS, softmax, to_rgb, to_uv
 from ccdist.estimators.estimates import Estimates
 from ccdist.estimators.families.ffcc_losses import VonMises, cross_entropy, von_mises_loss
-from ccdist.estimators.families.region_pixels import owners, signal_status
 from ccdist.estimators.method import Learned, Model, Training
 from ccdist.estimators.parameters import Params
 from ccdist.estimators.thumbnails import make_thumbnails
+from ccdist.estimators.usability import signal_status, usable_rows
 
 SIDE = 384
 DARKEST = 1 / 256
@@ -141,9 +142,8 @@ class Objective:
                 gradient[channel] += (spectra[channel] * conjugates).sum(axis=0)
         weight, count = 2 ** self._tuning.weights[stage], len(self._rows)
         slope = np.fft.irfft2(gradient.conj() * self._scale).ravel()
-        return weight * total + count * (
-            variables @ variables
-        ) / 2, weight * slope + count * variables
+        penalty = count * (variables @ variables) / 2
+        return weight * total + penalty, weight * slope + count * variables
 
 
 def _window_centres(span: np.ndarray, grey: np.ndarray) -> np.ndarray:

@@ -23,20 +23,15 @@ import numpy as np
 from ccdist.core.columns import Columns, Ragged
 from ccdist.core.filters import MAX_SIGMA, derivative
 from ccdist.core.frame import Frame
+from ccdist.core.ragged import owners, reduce_rows
 from ccdist.core.regions import Regions
 from ccdist.core.status import Status
 from ccdist.estimators.estimates import Estimates
 from ccdist.estimators.families.gamut_hull import TOLERANCE, hull_facets, hull_vertices
-from ccdist.estimators.families.region_pixels import (
-    gradients,
-    owners,
-    reduce_rows,
-    region_pixels,
-    signal_status,
-    usable,
-)
+from ccdist.estimators.families.region_pixels import gradients, region_pixels
 from ccdist.estimators.method import Learned, Model, NothingToLearnError, Training
 from ccdist.estimators.parameters import Parameter, Params, number, one_of
+from ccdist.estimators.usability import signal_status, usable
 
 DARK = 0.0200007  # of a channel's peak; not round, so that integer pixels do not tie with it
 KINDS = {

@@ -24,6 +24,7 @@ import numpy as np
 from ccdist.core.angles import unit
 from ccdist.core.columns import Columns, Ragged
 from ccdist.core.frame import Frame, read_only
+from ccdist.core.ragged import owners, reduce_rows
 from ccdist.core.regions import Regions
 from ccdist.core.status import Status
 from ccdist.estimators.estimates import Estimates
@@ -35,16 +36,10 @@ from ccdist.estimators.families.candidate_lights import (
 )
 from ccdist.estimators.families.gamut import DARK
 from ccdist.estimators.families.gamut_hull import hull_vertices
-from ccdist.estimators.families.region_pixels import (
-    owners,
-    reduce_rows,
-    reduced_pixels,
-    signal_status,
-    usable,
-    values_at,
-)
+from ccdist.estimators.families.region_pixels import reduced_pixels, values_at
 from ccdist.estimators.method import Learned, Model, Training
 from ccdist.estimators.parameters import Parameter, Params, number, one_of
+from ccdist.estimators.usability import signal_status, usable
 
 MAX_SIZE = 512
 BLOCK_ROWS = 4096

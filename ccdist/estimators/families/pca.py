@@ -28,9 +28,8 @@ def estimate(frame: Frame, regions: Regions, sweep: Sequence[Params]) -> Estimat
             count = max(1, int(len(pixels) * params["percent"] / 100))
             ends = np.concatenate([_lowest(brightness, count), _lowest(-brightness, count)])
             chosen = pixels.take(ends, axis=0).astype(np.float64)
-            scatter[region, member] = (
-                chosen.T @ chosen
-            )  # not centred: the axis passes through black
+            # Not centred: the axis passes through black.
+            scatter[region, member] = chosen.T @ chosen
     return Estimates.of(np.abs(np.linalg.eigh(scatter).eigenvectors[..., -1]), status)
 
 

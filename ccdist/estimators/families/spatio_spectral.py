@@ -20,22 +20,17 @@ directions (9 KB).
 
 import numpy as np
 
-from ccdist.core.columns import Columns, Ragged
+from ccdist.core.columns import Columns
 from ccdist.core.filters import derivative
 from ccdist.core.frame import Frame
+from ccdist.core.ragged import owners, sample
 from ccdist.core.regions import Regions
 from ccdist.core.status import Status
 from ccdist.estimators.estimates import Estimates
-from ccdist.estimators.families.region_pixels import (
-    owners,
-    reduced_pixels,
-    signal_status,
-    thin,
-    usable,
-    values_at,
-)
+from ccdist.estimators.families.region_pixels import reduced_pixels, values_at
 from ccdist.estimators.method import Learned, Model, Training
 from ccdist.estimators.parameters import Parameter, Params, number, one_of
+from ccdist.estimators.usability import signal_status, usable
 
 MAX_SIZE = 256
 MAX_TRAINING_ROWS = 1000
@@ -102,7 +97,7 @@ def _inverse(covariance: np.ndarray) -> np.ndarray:
 
 def _fit(training: Training, params: Params) -> Model:
     descriptions, lights = usable(training)
-    rows = thin(Ragged.from_rows([np.arange(len(lights))]), MAX_TRAINING_ROWS).values
+    rows = sample(np.arange(len(lights)), MAX_TRAINING_ROWS)
     gains = 1 / lights[rows]
     balanced = descriptions["sums"][rows] * gains[:, None, None]
     lengths = _length(balanced)

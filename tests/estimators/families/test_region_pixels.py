@@ -2,16 +2,10 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from ccdist.core.columns import Ragged
 from ccdist.core.frame import Preprocessing, prepare
 from ccdist.core.regions import Regions
 from ccdist.core.status import Status
-from ccdist.estimators.families.region_pixels import (
-    gradients,
-    reduced_pixels,
-    region_pixels,
-    thin,
-)
+from ccdist.estimators.families.region_pixels import gradients, reduced_pixels, region_pixels
 from tests.estimators.mondrians import LIGHTS, describe, mondrian
 
 
@@ -39,12 +33,6 @@ def test_reduced_pixels__keeps_a_region_of_one_pixel():
     small, pixels, _ = reduced_pixels(prepare(image, Preprocessing()), Regions(labels, 2), 50)
     assert pixels.lengths.tolist() == [30 * 50 - 1, 1]
     assert_allclose(small.reshape(-1, 3)[pixels[1]], 5)
-
-
-def test_thin__does_not_lock_on_to_columns():
-    picks = thin(Ragged.from_rows([np.arange(256 * 256)]), 1024).values
-    assert len(np.unique(picks % 256)) > 200
-    assert_array_equal(picks // 64, np.arange(1024))
 
 
 def test_gradients__of_a_ramp():
