@@ -10,9 +10,9 @@ from ccdist.core.angles import recovery_error, unit
 from ccdist.core.frame import Preprocessing, prepare
 from ccdist.estimators import training
 from ccdist.estimators.chroma import to_rgb, to_uv
-from ccdist.estimators.families import auto_one_light
-from ccdist.estimators.families.auto_one_light_network import INPUTS, Pass, PixelSets, new_network
-from ccdist.estimators.families.auto_one_light_pixels import Pixels, examples
+from ccdist.estimators.families.auto.one_light import recipe
+from ccdist.estimators.families.auto.one_light.network import INPUTS, Pass, PixelSets, new_network
+from ccdist.estimators.families.auto.one_light.pixels import Pixels, examples
 from ccdist.estimators.method import Training
 from ccdist.estimators.spec import Vocabulary, resolve
 from tests.estimators.mondrians import LIGHTS, mondrian
@@ -85,7 +85,7 @@ def test_fit_member__never_trains_on_the_scene_that_it_calibrates_on():
     descriptions = training_set(map(mondrian, lights), lights).descriptions
     wrong = np.vstack([LIGHTS[[4, 4]], lights[2:]])
     honest, misled = (
-        auto_one_light.fit_member(Training(descriptions, truth, groups), {"steps": 50}, 0)
+        recipe.fit_member(Training(descriptions, truth, groups), {"steps": 50}, 0)
         for truth in (lights, wrong)
     )
     assert len(honest["errors"]) == 2

@@ -10,7 +10,7 @@ from ccdist.core.regions import WHOLE_IMAGE
 from ccdist.core.status import Status
 from ccdist.estimators import training
 from ccdist.estimators.estimator import Estimator
-from ccdist.estimators.families.auto_several_lights import AUTO_SEVERAL_LIGHTS as METHOD
+from ccdist.estimators.families.auto.several_lights.recipe import AUTO_SEVERAL_LIGHTS as METHOD
 from ccdist.estimators.method import Training
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")

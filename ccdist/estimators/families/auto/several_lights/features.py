@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ccdist.estimators.families import auto_several_lights_cells as cue
+from ccdist.estimators.families.auto.several_lights import cells as cue
 
 SIGMAS = (1.5, 4, 10)  # cells
 ANCHOR_WIDTHS = (0.08, 0.2)

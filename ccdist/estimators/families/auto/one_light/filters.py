@@ -11,7 +11,7 @@ import numpy as np
 from numba import njit
 
 from ccdist.estimators.chroma import BIN_WIDTH, BINS, softmax
-from ccdist.estimators.families.auto_one_light_pixels import (
+from ccdist.estimators.families.auto.one_light.pixels import (
     BATCH,
     HISTOGRAM_COLOURS,
     Pixels,

@@ -11,7 +11,7 @@ from itertools import islice
 import numpy as np
 
 from ccdist.estimators.chroma import softmax
-from ccdist.estimators.families.auto_one_light_pixels import (
+from ccdist.estimators.families.auto.one_light.pixels import (
     BATCH,
     COLOURS,
     TRAITS,

@@ -19,14 +19,14 @@ from ccdist.estimators import network
 from ccdist.estimators.calibration import bound, calibrate
 from ccdist.estimators.chroma import to_rgb
 from ccdist.estimators.estimates import Painting
-from ccdist.estimators.families.auto_several_lights_cells import (
+from ccdist.estimators.families.auto.several_lights.cells import (
     COLOUR,
     Cells,
     describe,
     describe_truth,
 )
-from ccdist.estimators.families.auto_several_lights_copies import Survey, pick, survey, vary
-from ccdist.estimators.families.auto_several_lights_features import (
+from ccdist.estimators.families.auto.several_lights.copies import Survey, pick, survey, vary
+from ccdist.estimators.families.auto.several_lights.features import (
     View,
     features,
     light_prior,

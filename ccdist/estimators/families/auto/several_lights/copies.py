@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ccdist.estimators.families.auto_several_lights_cells import Cells
+from ccdist.estimators.families.auto.several_lights.cells import Cells
 
 SMALLEST_CROP = 0.35  # of each side
 SEGMENTS = 10

@@ -22,9 +22,9 @@ from ccdist.core.regions import Regions
 from ccdist.estimators.calibration import bound, calibrate
 from ccdist.estimators.chroma import to_rgb, to_uv
 from ccdist.estimators.estimates import Estimates
-from ccdist.estimators.families.auto_one_light_filters import Grid, apply_filters, fit_filters
-from ccdist.estimators.families.auto_one_light_network import apply_networks, fit_network
-from ccdist.estimators.families.auto_one_light_pixels import FULL_SCALE, Pixels, is_lit
+from ccdist.estimators.families.auto.one_light.filters import Grid, apply_filters, fit_filters
+from ccdist.estimators.families.auto.one_light.network import apply_networks, fit_network
+from ccdist.estimators.families.auto.one_light.pixels import FULL_SCALE, Pixels, is_lit
 from ccdist.estimators.method import Ensemble, Learned, Model, Training
 from ccdist.estimators.network import layers_of, named
 from ccdist.estimators.parameters import Parameter, Params, integer

@@ -1,0 +1,1 @@
+"""`auto` under several lights. `recipe` learns from `features` of `cells` and of their `copies`."""
