@@ -4,6 +4,8 @@ Overlapping patches are stitched so that their seams are short and follow edges.
 summed weight of the neighbouring pairs whose labels differ, and each patch in turn takes over the
 pixels that lower it most (an alpha-expansion). Patches whose windows do not overlap expand in
 one minimum cut, so the number of cuts does not grow with the number of superpixels.
+
+Unlike in the authors' code, patches stay on a regular grid, and contrast is measured in colour.
 """
 
 import numpy as np
