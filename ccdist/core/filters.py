@@ -85,22 +85,26 @@ def border_width(sigma: float) -> int:
 
 def counted_bits(frame: Frame) -> np.ndarray:
     """The pixels that count at sigma 0, packed as `Frame.bits` are."""
-    height, width = frame.shape
-    left_out, clipped = frame.bits[0].flatten(), frame.bits[1].ravel()
-    words = len(left_out) // height
-    if clipped.any():
-        # A bit that spills into another row lands on the border.
-        beside = clipped | clipped << 1 | clipped >> 1
-        beside[1:] |= clipped[:-1] >> 15
-        beside[:-1] |= clipped[1:] << 15
-        left_out |= beside
-        left_out[words:] |= beside[:-words]
-        left_out[:-words] |= beside[words:]
-    counted = ~left_out.reshape(height, words)
-    counted[0] = counted[-1] = 0
+    excluded, clipped = frame.bits
+    counted = np.zeros_like(excluded)
+    _clear_of_clipping(excluded, clipped, np.zeros(counted.shape[1] + 2, np.uint16), counted)
     counted[:, 0] &= 0xFFFE
-    counted[:, -1] &= (1 << (width - 1) % 16) - 1
+    counted[:, -1] &= (1 << (frame.shape[1] - 1) % 16) - 1
     return counted
+
+
+@numba.njit(cache=True, nogil=True)
+def _clear_of_clipping(
+    excluded: np.ndarray, clipped: np.ndarray, near: np.ndarray, counted: np.ndarray
+) -> None:
+    """Set the inner rows of `counted`. `near` is a row of scratch with a zero word at each end."""
+    for y in range(1, len(counted) - 1):
+        for word in range(counted.shape[1]):
+            near[word + 1] = clipped[y - 1, word] | clipped[y, word] | clipped[y + 1, word]
+        for word in range(counted.shape[1]):
+            own = near[word + 1]
+            beside = own << 1 | own >> 1 | near[word] >> 15 | near[word + 2] << 15
+            counted[y, word] = ~(excluded[y, word] | own | beside)
 
 
 @numba.njit(cache=True, nogil=True, fastmath={"contract"})
