@@ -2,11 +2,12 @@
 
 import tempfile
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from ccdist.exceptions import InputError
+from ccdist.report.escaping import for_terminal
 
 if TYPE_CHECKING:
     from ccdist.datasets.survey import Survey
@@ -28,6 +29,9 @@ def check(
     white_level: Annotated[
         float | None, typer.Option(help="The value at which pixels clip, in the files' units.")
     ] = None,
+    encoding: Annotated[
+        Literal["linear", "srgb"] | None, typer.Option(help="How values encode light.")
+    ] = None,
     sheet: Annotated[
         Path | None,
         typer.Option(help="Where to save the contact sheet.", show_default="<dataset>-check.png"),
@@ -45,7 +49,7 @@ def check(
     location = absolute(dataset)
     if sheet and sheet.resolve().is_relative_to(location):
         raise InputError(f"{sheet} is inside the dataset. Give --sheet a path outside it.")
-    catalogue = read_catalogue(location, layout=layout, truth=truth)
+    catalogue = read_catalogue(location, layout=layout, truth=truth, check_truth=False)
     errors = Console(stderr=True)
     with Progress(console=errors, transient=True, disable=not errors.is_terminal) as progress:
         task = progress.add_task("Decoding", total=len(catalogue.entries))
@@ -53,6 +57,7 @@ def check(
             catalogue,
             black_level=black_level,
             white_level=white_level,
+            encoding=encoding,
             advance=lambda: progress.advance(task),
         )
     lines = found.summary()
@@ -90,6 +95,4 @@ def _verdict(found: "Survey") -> int:
 
 
 def _say(label: str, text: str, *, colour: str | None = None, bold: bool = False) -> None:
-    # A file's name may hold escape sequences, which a terminal would obey.
-    printable = "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
-    typer.echo(f"{typer.style(label, fg=colour, bold=bold)} {printable}".rstrip())
+    typer.echo(f"{typer.style(label, fg=colour, bold=bold)} {for_terminal(text)}".rstrip())

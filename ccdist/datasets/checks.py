@@ -16,7 +16,8 @@ from ccdist.datasets.exposure import PILE_WIDTH
 from ccdist.datasets.levels import declared_levels, preprocessing_for
 from ccdist.exceptions import InputError
 
-_USUAL_BLACK_LEVELS = (64, 128, 256, 512, 1024, 2048, 4096)
+_USUAL_BLACK_LEVELS = (64, 128, 256, 512, 1024, 2048, 4096, 1000)
+_RARE_BLACK_LEVELS = (200, 400, 600, 800)  # drawn images start at these too, so only in photographs
 _SENSOR_RANGES = (2**10, 2**12, 2**14)
 _CONVINCING_IMAGES = 5
 _HARMFUL_PILE = 0.01  # of one image's pixels
@@ -63,16 +64,34 @@ def find_problems(
             if entry.name in facts
         ]
     except InputError as error:
-        return [Problem(str(error), blocking=True)]
+        return [*truth_problems(catalogue), Problem(str(error), blocking=True)]
 
     sensors = _by_sensor(images)
     problems = [
+        *truth_problems(catalogue),
         *_no_pixels_left(images),
-        *(_black_level_left_in(sensors) if black_level is None else ()),
+        *(_black_level_left_in(sensors) or _pale_shadows(sensors) if black_level is None else ()),
         *(_piled_below_white(sensors) if white_level is None else ()),
         *_remarks(catalogue, images),
     ]
     return sorted(problems, key=lambda problem: not problem.blocking)
+
+
+def truth_problems(catalogue: Catalogue) -> Iterator[Problem]:
+    """What is wrong with the labels. This needs no pixels."""
+    wrong = [
+        entry
+        for entry in catalogue.entries
+        if entry.truth and not (min(entry.truth) > 0 and math.isfinite(sum(entry.truth)))
+    ]
+    if wrong:
+        values = ", ".join(f"{value:g}" for value in wrong[0].truth or ())
+        yield Problem(
+            f"The truth of {some([entry.file.path for entry in wrong])} is incomplete, is NaN or "
+            f"has a zero or negative channel: ({values}), from {catalogue.truth_source}. "
+            "Correct or remove it.",
+            blocking=True,
+        )
 
 
 def some(names: Sequence[str], shown: int = 3) -> str:
@@ -135,20 +154,24 @@ def _pedestal(facts: Mapping[str, Any]) -> int | None:
     shadow, middle, bright = facts["shadow"], facts["middle"], facts["bright"]
     floor = min(shadow)
     tint = max(_tint(middle), _tint(bright))
-    if not facts["textured"] or tint < 0.1 or _tint(shadow) > min(tint / 3, 0.15):
+    if tint < 0.1 or _tint(shadow) > min(tint / 3, 0.15):
+        return None
+    # Among a few even patches, only one that is exactly neutral and darker than most can be black.
+    if not facts["textured"] and not (max(shadow) - floor <= 1 and floor < min(middle)):
         return None
     # A linear photograph is mostly dark or has highlights. Noise and flare blur its floor.
     spread = bright[1] - shadow[1]
-    photograph = (
+    photograph = facts["textured"] and (
         middle[1] - shadow[1] < 0.4 * spread or facts["ceiling"] - max(bright) > 0.15 * spread
     )
-    for level in _USUAL_BLACK_LEVELS:
+    for level in _USUAL_BLACK_LEVELS + (_RARE_BLACK_LEVELS if photograph else ()):
         if photograph:
             stands_on = 0.95 * level <= floor <= 1.15 * level + 2
         else:
             stands_on = level - 1 <= facts["least"] <= 1.01 * level + 2
+            stands_on &= facts["textured"] or level.bit_count() == 1
         # Eight bits stretched to sixteen have neutral shadows too, one step above zero.
-        if stands_on and level > max(0.02 * middle[1], 4 * facts["step"]):
+        if stands_on and level > max(0.02 * middle[1], 4 * facts["step"] * facts["textured"]):
             return level
     return None
 
@@ -159,7 +182,7 @@ def _is_stated(image: _Image, level: int) -> bool:
     return is_raw or declared_levels(image.entry, image.facts)[level] is not None
 
 
-def _black_level_left_in(sensors: Sequence[Sequence[_Image]]) -> Iterator[Problem]:
+def _black_level_left_in(sensors: Sequence[Sequence[_Image]]) -> list[Problem]:
     raised: dict[int, list[_Image]] = defaultdict(list)
     floors = []
     for sensor in sensors:
@@ -173,16 +196,37 @@ def _black_level_left_in(sensors: Sequence[Sequence[_Image]]) -> Iterator[Proble
     level = max(raised, key=lambda level: len(raised[level]), default=0)
     # One image among many of other sizes may look like this by chance.
     if not level or len(raised[level]) < min(len(floors) / 4, _CONVINCING_IMAGES):
-        return
+        return []
     mixed = len(raised) > 1 or min(floors) < 0.9 * level
-    yield Problem(
+    message = (
         f"A black level seems to be still in the pixels: the shadows of {_paths(raised[level])} "
         f"are neutral and stop near {median(min(i.facts['shadow']) for i in raised[level]):.0f}. "
         f"Give the camera's level, which may be --black-level {level}"
         + (" (or, as the images differ, a black_level column in manifest.csv)" if mixed else "")
-        + ", or --black-level 0 if the pixels are right as they are.",
-        blocking=True,
+        + ", or --black-level 0 if the pixels are right as they are."
     )
+    return [Problem(message, blocking=True)]
+
+
+def _pale_shadows(sensors: Sequence[Sequence[_Image]]) -> Iterator[Problem]:
+    """The weaker sign of a black level, which is all that pictures without deep shadows give."""
+    for sensor in sensors:
+        pale = [
+            image
+            for image in sensor
+            if not _is_stated(image, 0)
+            and image.facts["textured"]
+            and min(image.facts["shadow"]) > max(60, 0.05 * image.facts["middle"][1])
+            and _tint(image.facts["bright"]) > max(0.1, 1.5 * _tint(image.facts["shadow"]))
+        ]
+        if len(pale) > 0.75 * len(sensor):
+            yield Problem(
+                f"The shadows of {_paths(pale)} are paler than the rest, and stop at "
+                f"{min(image.facts['least'] for image in pale):g}. If a black level is still in "
+                "the pixels, give --black-level; if not, --black-level 0 ends this note.",
+                blocking=False,
+            )
+            return
 
 
 def _piled_below_white(sensors: Sequence[Sequence[_Image]]) -> Iterator[Problem]:

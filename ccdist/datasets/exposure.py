@@ -64,6 +64,7 @@ def _piled_share(sample: np.ndarray, brightest: np.ndarray, ceiling: float) -> f
     # A sensor clips all channels at one level. A bright, even surface stops each at its own.
     for channel in sample[:, in_pile]:
         top = channel.max()
-        if top < ceiling - width and np.count_nonzero(channel == top) > max(3, 0.15 * piled):
+        exactly, nearly = (np.count_nonzero(channel >= top - slack) for slack in (0, width))
+        if top < ceiling - width and (exactly > max(3, 0.15 * piled) or nearly > 0.6 * piled):
             return 0.0
     return round(piled / len(brightest), 5)

@@ -1,14 +1,13 @@
 """From a dataset's location to its catalogue."""
 
 import gc
-import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import pairwise
 from operator import attrgetter
 
 from ccdist.datasets.catalogue import Catalogue, Entry
-from ccdist.datasets.checks import some
+from ccdist.datasets.checks import some, truth_problems
 from ccdist.datasets.folder import Folder
 from ccdist.datasets.layouts import LAYOUTS, layout_named
 from ccdist.exceptions import InputError, suggest
@@ -28,12 +27,12 @@ def _without_collection() -> Iterator[None]:
 
 @_without_collection()
 def read_catalogue(
-    location: str, *, layout: str | None = None, truth: str | None = None
+    location: str, *, layout: str | None = None, truth: str | None = None, check_truth: bool = True
 ) -> Catalogue:
     """The images at an absolute `location`, with all that the dataset says of them.
 
     `layout` overrules what the folder looks like. `truth` picks among a dataset's ground truths.
-    No pixels are read.
+    Unusable truth is refused, unless `check_truth` is off. No pixels are read.
     """
     name = layout and layout_named(layout)
     folder = Folder(location)
@@ -48,11 +47,10 @@ def read_catalogue(
 
     entries = sorted(found.entries, key=attrgetter("name"))
     _check_names(entries)
-    _check_truths(entries, found.truth_source)
     unused = {file.path for file in folder.images}.difference(
         file.path for entry in entries for file in entry.files if file
     )
-    return Catalogue(
+    catalogue = Catalogue(
         location=location,
         layout=name,
         entries=entries,
@@ -61,6 +59,9 @@ def read_catalogue(
         stray=sorted(unused.difference(file.path for file in found.companions)),
         notes=list(found.notes),
     )
+    if check_truth and (problem := next(truth_problems(catalogue), None)):
+        raise InputError(problem.message)
+    return catalogue
 
 
 def _why_empty(folder: Folder, layout: str, missing: Sequence[str]) -> str:
@@ -84,17 +85,3 @@ def _check_names(entries: Sequence[Entry]) -> None:
     for entry in entries:
         if not entry.name.isascii() and any("\ud800" <= char <= "\udfff" for char in entry.name):
             raise InputError(f"{entry.file.path!a}: the name is not UTF-8. Rename the file.")
-
-
-def _check_truths(entries: Sequence[Entry], source: str) -> None:
-    wrong = [
-        entry
-        for entry in entries
-        if entry.truth and not (min(entry.truth) > 0 and math.isfinite(sum(entry.truth)))
-    ]
-    if wrong:
-        values = ", ".join(f"{value:g}" for value in wrong[0].truth or ())
-        raise InputError(
-            f"The truth of {some([entry.file.path for entry in wrong])} is incomplete, is NaN or "
-            f"has a zero or negative channel: ({values}), from {source}. Correct or remove it."
-        )

@@ -65,13 +65,12 @@ class Survey:
 
 
 def survey(
-    catalogue: Catalogue,
-    *,
-    black_level: float | None = None,
-    white_level: float | None = None,
-    advance: Callable[[], object] = lambda: None,
+    catalogue: Catalogue, *, advance: Callable[[], object] = lambda: None, **settings: Any
 ) -> Survey:
-    """Decodes every image once, and calls `advance` after each."""
+    """Decodes every image once, and calls `advance` after each.
+
+    `settings` are the user's, as `preprocessing_for` takes them.
+    """
     entries = catalogue.entries
     shown = {entries[round(at)].name for at in np.linspace(0, len(entries) - 1, MAX_TILES)}
     facts, levels, unreadable, tiles = {}, {}, {}, {}
@@ -87,9 +86,7 @@ def survey(
         else:
             facts[entry.name] = picture.facts
             with suppress(InputError):  # `find_problems` reports levels that make no sense
-                levels[entry.name] = preprocessing_for(
-                    entry, picture.facts, black_level=black_level, white_level=white_level
-                )
+                levels[entry.name] = preprocessing_for(entry, picture.facts, **settings)
                 if entry.name in shown:
                     tiles[entry.name] = tile(picture, levels[entry.name])
 
@@ -103,7 +100,7 @@ def survey(
         levels=dict(sorted(levels.items())),
         unreadable=dict(sorted(unreadable.items())),
         tiles=dict(sorted(tiles.items())),
-        problems=find_problems(catalogue, facts, black_level=black_level, white_level=white_level),
+        problems=find_problems(catalogue, facts, **settings),
     )
 
 

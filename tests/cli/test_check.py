@@ -57,3 +57,10 @@ def test_check__never_writes_into_the_dataset(run, tmp_path, monkeypatch):
     assert run({}).exit_code == 0
     assert [path.name for path in (tmp_path / "set").iterdir()] == ["a.png"]
     assert len(list(tmp_path.glob("ccdist-*/set-check.png"))) == 1
+
+
+def test_check__gives_the_whole_summary_when_the_truth_is_bad(run):
+    result = run({"a.png": flat(), "manifest.csv": "image,r,g,b\na.png,1,0,1"})
+    assert result.exit_code == 2
+    for text in ("16 x 12", "contact sheet", "Problem: The truth of a.png", "(1, 0, 1)"):
+        assert text in result.output

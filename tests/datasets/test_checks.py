@@ -9,14 +9,18 @@ from tests.dataset_files import flat, write
 
 PHOTOS = [photo(64, 96, np.float32, seed) for seed in range(4)]
 NOISE = np.random.default_rng(0).random((4, 48, 64, 3))
+GRAIN = np.random.default_rng(1).normal(9, 2, (48, 64, 3))
 RAMP = np.linspace(0, 1, 64)[:, None] * np.ones((48, 1, 3))
 
 
-def blocking(location, layout=None, **settings):
-    catalogue = read_catalogue(location, layout=layout)
+def problems(location, **settings):
+    catalogue = read_catalogue(location)
     facts = {entry.name: load_picture(location, entry).facts for entry in catalogue.entries}
-    problems = find_problems(catalogue, facts, **settings)
-    return [problem.message for problem in problems if problem.blocking]
+    return find_problems(catalogue, facts, **settings)
+
+
+def blocking(location, **settings):
+    return [problem.message for problem in problems(location, **settings) if problem.blocking]
 
 
 def save(folder, images):
@@ -37,6 +41,30 @@ def test_find_problems__stops_for_a_black_level_until_one_is_given(tmp_path, lev
     assert blocking(location, black_level=0, white_level=65535) == []
     write(tmp_path, {"manifest.csv": "image,black_level\n0.png,0\n1.png,0"})
     assert blocking(location, white_level=65535) == []
+
+
+@pytest.mark.parametrize("level", [129, 256, 512, 1000, 2048])
+def test_find_problems__sees_a_black_level_under_noise(tmp_path, level):
+    location = save(tmp_path, level + NOISE * 3000 * LIGHT)
+    assert "A black level seems to be still in the pixels" in blocking(location)[0]
+
+
+@pytest.mark.parametrize("level", [200, 400, 600, 800])
+def test_find_problems__sees_rarer_black_levels_in_photographs(tmp_path, level):
+    location = save(tmp_path, [image * 3000 + level for image in PHOTOS])
+    assert f"--black-level {level}" in blocking(location, white_level=65535)[0]
+
+
+def test_find_problems__sees_a_black_level_in_one_black_patch(tmp_path):
+    location = save(tmp_path, [with_patch(flat((400, 800, 300), (48, 64)), 0) + 2048])
+    assert "--black-level 2048" in blocking(location)[0]
+
+
+@pytest.mark.parametrize(("level", "notes"), [(0, 0), (2048, 1)])
+def test_find_problems__remarks_on_pale_shadows_that_prove_nothing(tmp_path, level, notes):
+    location = save(tmp_path, level + (0.1 + NOISE) * 9000 * LIGHT)
+    found = [(each.blocking, "paler than" in each.message) for each in problems(location)]
+    assert found == [(False, True)] * notes
 
 
 @pytest.mark.parametrize("ceiling", [3692, 4095, 15303])
@@ -66,7 +94,9 @@ HARMLESS = {
     "patches": [with_patch(flat((2050, 2050, 2050), (48, 64)), (3000, 4000, 2500))],
     "noise": [*(2048 + NOISE * 14335)],
     "tinted noise": [*((2048 + NOISE * 14335) * LIGHT)],
-    "raised noise": [*(1000 + NOISE * 20000 * LIGHT)],
+    "raised noise": [*(1500 + NOISE * 20000 * LIGHT), *(200 + NOISE * 3000 * LIGHT)],
+    "grey patch": [with_patch(flat((2000, 4000, 1500), (48, 64)), (1000, 1000, 1000))],
+    "even patch with grain": [with_patch(NOISE[0] * 9000 * LIGHT, 15000 * np.array(LIGHT)) + GRAIN],
     "noise with a white patch": [with_patch(NOISE[0] * 2000 * LIGHT, (2400, 4000, 1800))],
     "ramps": [RAMP * 4095, RAMP * 4095 * LIGHT, (256 + RAMP * 3839) * LIGHT],
     "crossed ramps": [np.dstack([*np.mgrid[:16, :16] * 273, np.full((16, 16), 900)])],
@@ -84,7 +114,7 @@ def test_find_problems__raises_no_false_alarm(tmp_path, kind):
 
 @pytest.mark.parametrize("dataset", ["nus-canon600d", "intel-tau-c5", "SimpleCube++", "mimo"])
 def test_find_problems__passes_real_datasets(real_data, dataset):
-    assert blocking(str(real_data / dataset)) == []
+    assert problems(str(real_data / dataset)) == []
 
 
 def test_find_problems__catches_each_real_cube_image_in_a_plain_folder(real_data, tmp_path):
