@@ -138,6 +138,11 @@ def _tiff(stream: BinaryIO) -> Decoded:
     length = _length(stream)
     with TiffFile(stream) as tiff:
         page = tiff.pages.first
+        if page.is_reduced:
+            raise InputError(
+                "its first page is only a preview. Give a raw file its camera's extension, or "
+                "save the full image alone."
+            )
         planes, depth, height, width, samples = page.shaped
         _check_size(height * depth, width, planes * samples)
         _check_size(page.tilelength or 1, page.tilewidth or 1)

@@ -8,7 +8,7 @@ from collections import defaultdict
 from functools import cached_property
 
 from ccdist.datasets.catalogue import File
-from ccdist.datasets.folder import Folder, base_name, image_name, local_file
+from ccdist.datasets.folder import Folder, base_name, image_name, local_file, stem
 from ccdist.locations import is_remote
 
 _ABSOLUTE = re.compile(r"/|\w+:/")
@@ -66,8 +66,14 @@ class Finder:
 
     @cached_property
     def _by_name(self) -> dict[str, list[File]]:
+        images = self._folder.images
+        # A folder that repeats the names at the top holds previews or maps, and no stand-ins.
+        top = {image_name(file.path) for file in images if "/" not in file.path}
+        echoes = {posixpath.dirname(file.path) for file in images if stem(file.path) in top} - {""}
         index = defaultdict(list)
-        for file in self._folder.images:
+        for file in images:
+            if posixpath.dirname(file.path) in echoes:
+                continue
             name = loosely(base_name(file.path))
             index[name].append(file)
             index[unpadded(image_name(name))].append(file)

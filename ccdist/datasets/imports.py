@@ -194,12 +194,13 @@ def match_rows(
                 f"The file has {count:,} rows without names, and the store {len(image_names):,} "
                 "images. Add a column `image`, or give one row for each image."
             )
-        return _in_order(imported, image_names, truth)
+        return _best(imported, truth, [_counted(image_names), np.arange(count)])
     rows = _by_name(imported.names, image_names)
     if (rows >= 0).any():
         return rows
     if count == len(image_names):
-        rows = np.argsort(imported.names)[np.argsort(np.argsort(image_names))]
+        places = _counted(image_names), np.argsort(np.argsort(image_names))
+        rows = _best(imported, truth, [np.argsort(imported.names)[each] for each in places])
         if _agreement(imported, rows, truth) > 0.9:
             return rows
     raise InputError(
@@ -208,20 +209,19 @@ def match_rows(
     )
 
 
-def _in_order(
-    imported: ImportedEstimates, image_names: Sequence[str], truth: np.ndarray | None
+def _counted(image_names: Sequence[str]) -> np.ndarray:
+    """Each image's place. Numbered ones sort as 1, 10, 100, where people count 1, 2, 3."""
+    numbers = [base_name(name).partition("_")[0] for name in image_names]
+    if not all(map(str.isdecimal, numbers)) or len(set(numbers)) < len(numbers):
+        return np.arange(len(image_names))
+    return np.argsort(np.argsort(list(map(int, numbers))))
+
+
+def _best(
+    imported: ImportedEstimates, truth: np.ndarray | None, orders: Sequence[np.ndarray]
 ) -> np.ndarray:
-    """Rows follow the store, unless its names count 1, 10, 100 where people count 1, 2, 3."""
-    rows = np.arange(len(image_names))
-    stems = [base_name(name) for name in image_names]
-    if not all(map(str.isdecimal, stems)) or len(set(stems)) < len(stems):
-        return rows
-    counted = np.argsort(np.argsort(list(map(int, stems))))
-    return (
-        rows
-        if _agreement(imported, rows, truth) > _agreement(imported, counted, truth)
-        else counted
-    )
+    """The order that the truth supports, or else the first."""
+    return max(orders, key=lambda rows: _agreement(imported, rows, truth))
 
 
 def _agreement(imported: ImportedEstimates, rows: np.ndarray, truth: np.ndarray | None) -> float:
@@ -257,6 +257,13 @@ def _by_name(names: Sequence[str], image_names: Sequence[str]) -> np.ndarray:
     theirs = {row: loosely(names[row]) for row in spare}
     ours = {image: loosely(image_names[image]) for image in images} if spare else {}
 
+    # Where both sides know a folder, night/a is not day/a.
+    shared = set(map(_folder, names)) & set(map(_folder, image_names)) - {""} if ours else set()
+
+    def differ(row: int, image: int) -> bool:
+        folders = {_folder(names[row]), _folder(image_names[image])}
+        return len(folders - {""}) == 2 and not folders.isdisjoint(shared)
+
     # The more folders two paths share at their end, the surer their match.
     depth = max((name.count("/") for name in (*theirs.values(), *ours.values())), default=0)
     unsure: dict[int, int] = {}
@@ -264,6 +271,8 @@ def _by_name(names: Sequence[str], image_names: Sequence[str]) -> np.ndarray:
         left, right = _by_tail(theirs, kept), _by_tail(ours, kept)
         for tail in left.keys() & right.keys():
             if len(left[tail]) == len(right[tail]) == 1:
+                if differ(left[tail][0], right[tail][0]):
+                    continue
                 rows[right[tail][0]] = left[tail][0]
                 del theirs[left[tail][0]], ours[right[tail][0]]
             else:
@@ -274,6 +283,11 @@ def _by_name(names: Sequence[str], image_names: Sequence[str]) -> np.ndarray:
             "several share that name. Write the names with their folders."
         )
     return rows
+
+
+def _folder(path: str) -> str:
+    """The name of the folder that holds a file, if the path gives one."""
+    return base_name(loosely(path).rpartition("/")[0])
 
 
 def _by_tail(paths: dict[int, str], kept: int) -> dict[str, list[int]]:

@@ -35,9 +35,11 @@ def load_picture(location: str, entry: Entry) -> Picture:
 
     def fitted(values: np.ndarray, file: File) -> np.ndarray:
         if values.shape[:2] != shape:
+            turned = values.shape[:2] == shape[::-1]
             raise InputError(
                 f"{file.path} is {values.shape[1]} x {values.shape[0]}, but its image "
-                f"{entry.file.path} is {shape[1]} x {shape[0]}. Make them the same size."
+                f"{entry.file.path} is {shape[1]} x {shape[0]}. Make them the same size"
+                + ("; JPEG and raw images are turned upright first." if turned else ".")
             )
         return values
 

@@ -116,6 +116,11 @@ def test_match_rows__ignores_case_and_folders_that_decide_nothing():
 def test_match_rows__takes_nameless_rows_in_order():
     assert rows(None, ["a", "b"], count=2) == [0, 1]
     assert rows(None, ["1", "10", "2"], count=3) == [0, 2, 1]
+    assert rows(None, ["10_IMG_c", "1_IMG_a", "2_IMG_b"], count=3) == [2, 0, 1]
+
+
+def test_match_rows__takes_no_row_of_another_folder():
+    assert rows(["day/1", "night/2"], ["set/day/1", "set/day/2"]) == [0, -1]
 
 
 @pytest.mark.parametrize(

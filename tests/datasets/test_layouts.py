@@ -29,6 +29,15 @@ def test_ffcc__reads_sidecars_and_folds_of_a_partial_download(tmp_path):
     assert levels(location, third) == (0, None)
 
 
+@pytest.mark.parametrize(
+    ("ending", "text"),
+    [(".txt", "1 2 3"), (".wp", "1 2 3"), ("_metadata.json", '{"gt_ill":[1,2,3]}')],
+)
+def test_sidecars__without_an_image_are_listed_as_missing(tmp_path, ending, text):
+    files = {"1.png": flat(), f"1{ending}": text, f"2{ending}": text, "1_ccm.txt": "1"}
+    assert read_catalogue(write(tmp_path, files)).missing == ["2"]
+
+
 def test_ffcc__refuses_folds_that_fit_no_images(tmp_path):
     location = write(tmp_path, {"a.png": flat(), "a.txt": "1 2 3", "cvfolds.txt": "1\n2\n"})
     with pytest.raises(InputError, match="2 folds for 1 images"):
@@ -94,6 +103,12 @@ def test_cube__counts_lines_by_number_and_clips_below_each_maximum(tmp_path):
     assert by_name(location, truth="left")["2"].truth == (5, 5, 5)
 
 
+def test_cube__refuses_a_truth_file_cut_down_to_the_images_present(tmp_path):
+    files = {"2.PNG": flat(), "3.PNG": flat(), "cube+_gt.txt": "2 1 1\n3 1 1"}
+    with pytest.raises(InputError, match="cannot be joined"):
+        read_catalogue(write(tmp_path, files))
+
+
 def test_cube_plus_plus__leaves_two_light_images_without_truth(tmp_path):
     files = {
         "PNG/00_0001.png": flat(),
@@ -109,6 +124,11 @@ def test_cube_plus_plus__leaves_two_light_images_without_truth(tmp_path):
     assert [entry.truth for entry in catalogue.entries] == [(1, 2, 3), None]
     assert catalogue.entries[0].columns == {"camera": "Canon EOS 550D", "place": "indoor"}
     assert by_name(location, truth="left")["PNG/00_0002"].truth == (4, 5, 6)
+
+
+def test_cube_plus_plus__finds_its_truth_in_another_folder(tmp_path):
+    files = {"PNG/00_0001.png": flat(), "meta/gt.csv": "image,r,g,b\n00_0001,1,2,3"}
+    assert by_name(write(tmp_path, files))["PNG/00_0001"].truth == (1, 2, 3)
 
 
 def test_simple_cube__takes_the_documented_columns_too(tmp_path):
@@ -193,6 +213,20 @@ def test_real_gehler_shi_files__agree_with_the_thumbnails(real_data, tmp_path):
     assert [f"{name}.tif" for name in PUBLISHED_NAMES] == folds["Xfiles.name"].tolist()
 
 
+@pytest.mark.parametrize(
+    "folders",
+    [["cs/chroma/data/canon_dataset/568_dataset/png"] * 2, ["Canon1D/png", "Canon5D/png"]],
+)
+@pytest.mark.parametrize("truth_file", ["real_illum_568.mat", "ground_truth.mat"])
+def test_real_gehler_shi_truth__labels_a_partial_download(real_data, tmp_path, folders, truth_file):
+    truth = (real_data / "files/gehler-shi/groundtruth_568/real_illum_568..mat").read_bytes()
+    files = {f"{folders[0]}/8D5U5525.png": b"", f"{folders[1]}/IMG_0903.png": b""}
+    ours = read_catalogue(write(tmp_path, files | {truth_file: truth})).entries
+    rows = read_variables(truth, truth_file)["real_rgb"][[1, 567]].tolist()
+    assert [list(entry.truth) for entry in ours] == rows
+    assert [entry.black_level for entry in ours] == [0, 129]
+
+
 def test_real_gehler_shi_charts__cover_every_patch(real_data, tmp_path):
     (tmp_path / "files").symlink_to(real_data / "files/gehler-shi")
     (tmp_path / "png").symlink_to(real_data / "full-size")
@@ -206,9 +240,12 @@ def test_real_gehler_shi_charts__cover_every_patch(real_data, tmp_path):
         assert exclude.mean() < 0.08
 
 
-def test_real_nus_files__give_levels_chart_and_folds(real_data, tmp_path):
+@pytest.mark.parametrize(
+    "folder", ["", "Canon600D/PNG/", "Canon600D/Canon600D_PNG/PNG/", "images/"]
+)
+def test_real_nus_files__give_levels_chart_and_folds(real_data, tmp_path, folder):
     (tmp_path / "files").symlink_to(real_data / "files/nus")
-    location = write(tmp_path, {"PNG/Canon600D_0001.PNG": flat(shape=(1200, 1000))})
+    location = write(tmp_path, {f"{folder}Canon600D_0001.PNG": flat(shape=(1200, 1000))})
     catalogue = read_catalogue(location)
     (entry,) = catalogue.entries
     assert entry.truth == pytest.approx((0.4187475, 0.80298067, 0.42411388))

@@ -106,3 +106,15 @@ def test_manifest__reaches_outside_its_folder_with_names_that_do_not(save, tmp_p
         "far/a": "../far/a.png",
         "far/b": "../far/b.png",
     }
+
+
+def test_manifest__takes_no_namesake_for_a_missing_image(save, tmp_path):
+    write(tmp_path / "set", {"previews/m.png": flat(), "previews/gone.png": flat()})
+    catalogue = read_catalogue(save("image\nm.png\ngone.png"))
+    assert [entry.name for entry in catalogue.entries] == ["m"]
+    assert catalogue.missing == ["gone.png"]
+
+
+def test_manifest__takes_no_truth_map_for_its_image(save):
+    with pytest.raises(InputError, match="both the image and its truth map"):
+        read_catalogue(save("image,truth_map\n00_0001.png,day/00_0001.png"))

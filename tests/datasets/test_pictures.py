@@ -86,11 +86,17 @@ def test_load_picture__has_finite_facts_for_pixels_that_are_not(load):
     assert json.loads(json.dumps(load("a.npy", image).facts, allow_nan=False))["peak"] <= 65535
 
 
-def test_load_picture__turns_a_jpeg_upright(load):
+def test_load_picture__turns_a_jpeg_upright_before_masking(load):
     exif = Image.Exif()
-    exif[0x0112] = 6
-    picture = load("a.jpg", through_pillow(Image.new("RGB", (16, 8)), "JPEG", exif=exif))
+    exif[0x0112] = 6  # a quarter turn clockwise
+    stored = np.zeros((8, 16, 3), np.uint8)
+    stored[:, :8] = 255
+    jpeg = through_pillow(Image.fromarray(stored), "JPEG", exif=exif)
+    picture = load("a.jpg", jpeg, exclude=np.rot90(stored, -1).copy())
     assert (picture.pixels.shape, picture.facts["encoding"]) == ((16, 8, 3), "srgb")
+    assert_array_equal(picture.pixels[..., 0] > 127, picture.exclude)
+    with pytest.raises(InputError, match="turned upright"):
+        load("a.jpg", jpeg, exclude=stored)
 
 
 def test_load_picture__reads_a_dng_in_its_own_units_without_white_balance(load):
@@ -128,6 +134,7 @@ REFUSED = {
     "cmyk.jpg": (through_pillow(Image.new("CMYK", (8, 8)), "JPEG"), "CMYK"),
     "lab.tif": (tiff(IMAGE, photometric="cielab"), "CIELAB"),
     "spectral.tif": (tiff(np.dstack([IMAGE] * 3), planarconfig="contig"), "9 channels"),
+    "preview.tif": (tiff(IMAGE, subfiletype=1), "only a preview"),
     "batch.npy": (IMAGE[None], r"shape \(1, 20, 34, 3\)"),
     "objects.npy": (IMAGE.astype(object), "holds object values"),
     "none.npy": (IMAGE[:0], "no pixels"),

@@ -4,7 +4,7 @@ import json
 
 from ccdist.datasets.catalogue import Entry, File, Rgb
 from ccdist.datasets.folder import Folder, image_name, stem
-from ccdist.datasets.layouts.found import Found, rgb, sidecars
+from ccdist.datasets.layouts.found import Found, orphans, rgb, sidecars
 from ccdist.exceptions import InputError
 
 _KEYS = ("illuminant_color_raw", "gt_ill")
@@ -35,7 +35,8 @@ def read(folder: Folder, truth: str | None) -> Found:
         for image in images
     ]
     source = "the _metadata.json file beside each image" if lights else "none"
-    return Found(entries, source, companions=folder.with_suffix("npy"))
+    missing = orphans(folder.with_suffix("json"), "_metadata.json", images)
+    return Found(entries, source, missing, companions=folder.with_suffix("npy"))
 
 
 def _light(file: File, data: bytes) -> Rgb:

@@ -52,6 +52,11 @@ def read(folder: Folder, truth: str | None) -> Found:
                 f"{file.path} has a line for each of 1.PNG, 2.PNG and so on, but the images start "
                 "at 0 or repeat a number. Keep only Cube+ in this folder."
             )
+        if len(lights) == len(numbers) < max(numbers.values(), default=0):
+            raise InputError(
+                f"{file.path} has as many lines as there are images, but those are not numbered "
+                f"1 to {len(lights)}, so they cannot be joined. Use the whole file as published."
+            )
     return Found(
         [
             cube_entry(image, lights.get(number), _CUBE, {"camera": "Canon550D"})

@@ -43,18 +43,19 @@ def recognises_simple(folder: Folder) -> bool:
 
 def read(folder: Folder, truth: str | None) -> Found:
     face, files = truth or "mean", folder.named("gt.csv")
-    # Each table speaks for the images under its own folder.
+    # Each table speaks for the images under its own folder, and for those under no other's.
     lights = {
         posixpath.join(posixpath.dirname(file.path), ""): _lights(folder, file, face)
         for file in files
     }
+    lights.setdefault("", {name: rgb for table in lights.values() for name, rgb in table.items()})
     properties = _properties(folder)
     entries, present = [], set()
     for image in _images(folder):
         name = stem(image.path)
-        root = max(filter(image.path.startswith, lights), key=len, default="")
+        root = max(filter(image.path.startswith, lights), key=len)
         columns = properties[name] | ({"split": split} if (split := _split(image)) else {})
-        entries.append(cube_entry(image, lights.get(root, {}).get(name), _CUBE, columns))
+        entries.append(cube_entry(image, lights[root].get(name), _CUBE, columns))
         present.add(name)
     return Found(
         entries,

@@ -7,8 +7,8 @@ from contextlib import suppress
 from itertools import islice
 
 from ccdist.datasets.catalogue import Entry, File
-from ccdist.datasets.folder import Folder, image_name, stem
-from ccdist.datasets.layouts.found import Found, numbers_in, read_sidecars, rgb, sidecars
+from ccdist.datasets.folder import Folder, base_name, image_name, stem
+from ccdist.datasets.layouts.found import Found, numbers_in, orphans, read_sidecars, rgb, sidecars
 from ccdist.datasets.layouts.plain import photographs
 from ccdist.exceptions import InputError
 
@@ -42,7 +42,9 @@ def read(folder: Folder, truth: str | None) -> Found:
         )
         for image in images
     ]
-    return Found(entries, "the .txt file beside each image" if lights else "none")
+    numbered = (file for file in folder.with_suffix("txt") if base_name(file.path)[:-4].isdecimal())
+    source = "the .txt file beside each image" if lights else "none"
+    return Found(entries, source, orphans(numbered, ".txt", images))
 
 
 def _folds(folder: Folder, file: File, images: Sequence[File]) -> dict[File, int]:

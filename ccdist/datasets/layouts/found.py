@@ -47,6 +47,12 @@ def sidecars(folder: Folder, images: Iterable[File], ending: str) -> dict[File, 
     return {image: sidecar for image, sidecar in beside if sidecar}
 
 
+def orphans(files: Iterable[File], ending: str, images: Iterable[File]) -> list[str]:
+    """The images that are missing, going by the sidecars among `files`."""
+    named = {file.path.removesuffix(ending) for file in files if file.path.endswith(ending)}
+    return list(named.difference(image_name(image.path) for image in images))
+
+
 def read_sidecars(
     folder: Folder, images: Iterable[File], ending: str, counts: Sequence[int] = (3,)
 ) -> dict[File, list[float]]:

@@ -4,7 +4,7 @@ import re
 
 from ccdist.datasets.catalogue import Entry
 from ccdist.datasets.folder import Folder, image_name, stem
-from ccdist.datasets.layouts.found import Found, read_sidecars, rgb
+from ccdist.datasets.layouts.found import Found, orphans, read_sidecars, rgb
 from ccdist.exceptions import InputError
 
 _CAMERAS = {
@@ -60,6 +60,7 @@ def read(folder: Folder, truth: str | None) -> Found:
     return Found(
         entries,
         "the .wp file beside each image" if lights else "none",
+        orphans(folder.with_suffix("wp"), ".wp", images),
         notes=[] if official else notes,
         companions=folder.with_suffix("jpg"),
     )

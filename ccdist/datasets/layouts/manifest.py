@@ -73,6 +73,11 @@ def read(folder: Folder, truth: str | None) -> Found:
                 fields[name] = _find(finder, table, row, cells[row])
                 if fields[name] is None:
                     raise InputError(f"{table.where(row)}: there is no {name} {cells[row]!r}.")
+        if fields.get("truth_map") == file:
+            raise InputError(
+                f"{table.where(row)}: {file.path} would be both the image and its truth map. "
+                "Write the whole path of each."
+            )
         entries.append(
             Entry(
                 # A name becomes a path again when corrected images are written.
