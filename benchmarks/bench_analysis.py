@@ -50,9 +50,10 @@ def write_store(location: str, images: int, estimators: int) -> None:
         rows = range(start, min(start + height, images))
         write_rows(store, name, start, {k: v[: len(rows)] for k, v in block.items()} | _names(rows))
     finish_snapshot(store, name, "")
-    blank = {field.name: field.type() for field in fields(Commit) if field.default is MISSING}
     known = {"number": 1, "images": images, "snapshots": {"image": name}, "objects": [name]}
-    try_commit(store, Commit(**blank | known))
+    known["recipe"] = "untrained"
+    others = (each for each in fields(Commit) if each.default is MISSING and each.name not in known)
+    try_commit(store, Commit(**known, **{each.name: each.type() for each in others}))
 
 
 def _names(rows: range) -> dict[str, np.ndarray]:

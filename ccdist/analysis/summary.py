@@ -61,7 +61,9 @@ def summary(
         [*COUNTS, *STATISTICS, *(BOUNDS if interval else ())],
     )
     if geomean_over:
-        table = _combine(table, geomean_over)
+        table = _combine(
+            table, geomean_over if geomean_over in table.dims else f"user_{geomean_over}"
+        )
     table = table.assign({name: table[name].astype(int) for name in COUNTS})
     return table.assign_attrs(metric=metric, quartiles=quartiles, units="degree")
 

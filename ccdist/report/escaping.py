@@ -12,6 +12,8 @@ LATEX = str.maketrans(
         "<": r"\textless{}",
         ">": r"\textgreater{}",
         "|": r"\textbar{}",
+        '"': r"{\ttfamily\char34}",  # the default fonts have no other straight quote
+        "`": r"\textasciigrave{}",
         "°": r"\textdegree{}",
     }
 )
@@ -46,7 +48,7 @@ def for_latex(text: str) -> str:
     >>> print(for_latex("a_b&c%"))
     a\_b\&c\%
     """
-    return for_terminal(text).translate(LATEX)
+    return re.sub("-(?=-)", "-{}", for_terminal(text).translate(LATEX))  # -- would be a dash
 
 
 def for_markdown(text: str) -> str:

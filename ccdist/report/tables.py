@@ -124,8 +124,11 @@ def changes(
     both = before.notnull() & after.notnull()
 
     def summarise(errors: xr.Variable, status: xr.Variable) -> xr.Dataset:
-        return summary(now.assign({metric: errors, "status": status}), metric, by=by).compute()
+        found = summary(now.assign({metric: errors, "status": status}), metric, by=by).compute()
+        return found.rename({name: f"user_{name}" for name in shown if name in found.coords})
 
+    shown = ["n", "failures_before", "failures", "mean_before", "mean", "mean_change"]
+    shown += ["median_before", "median", "median_change", "better", "worse"]
     status = now["status"].variable
     found = summarise(after.where(both | ~is_old), status)[[*COUNTS, "mean", "median"]]
     old = summarise(before.where(both), then["status"].variable.where(is_old, 0))
@@ -137,8 +140,6 @@ def changes(
         found[side] = summarise(gain.where(gain > UNCHANGED_BELOW_DEGREES), status)["n"]
     frame, groups = as_frame(found)
     frame = _best_first(frame, groups, "mean_change")
-    shown = ["n", "failures_before", "failures", "mean_before", "mean", "mean_change"]
-    shown += ["median_before", "median", "median_change", "better", "worse"]
     notes = [f"Compared on each {row} that both scored; better and worse count those that moved."]
     for word, only in (
         ("New", labels.difference(old_labels)),

@@ -11,6 +11,7 @@ import ccdist
 from benchmarks.bench_analysis import write_store
 from ccdist.cli import app
 from ccdist.exceptions import CcdistError, InputError
+from tests.scenes import save, scene, write_dataset
 
 LABEL = "grey_edge:order=1,p=1,sigma=2"
 
@@ -77,3 +78,35 @@ def test_export__one_estimator(store, tmp_path):
     command("export", store, tmp_path / "one.csv", "-e", LABEL)
     expected = ccdist.open_results(store).sel(estimator=LABEL).recovery_error
     assert_allclose(pd.read_csv(tmp_path / "one.csv")["recovery_error"], expected, rtol=1e-6)
+
+
+def no_truth(bench):
+    for number in range(2):
+        save(bench.dataset / f"{number}.png", scene(number))
+
+
+def one_image(bench):
+    write_dataset(bench.dataset, 1, scene=str)
+
+
+def only_failures(bench):
+    for number in range(2):
+        save(bench.dataset / f"{number:03}.png", 0 * scene(number))
+    write_dataset(bench.dataset, 2, scene=lambda number: "same")
+
+
+@pytest.mark.parametrize(
+    ("build", "counts"), [(no_truth, (0, 0, 2)), (one_image, (1, 0, 0)), (only_failures, (0, 2, 0))]
+)
+def test_commands__cope_with_next_to_nothing_to_score(bench, tmp_path, build, counts):
+    build(bench)
+    bench.run(estimators="grey_world")
+    (line,) = json.loads(command("table", bench.store, "--format", "json"))
+    assert (line["n"], line["failures"], line["unscored"]) == counts
+    for format in ("text", "csv", "markdown", "latex"):
+        for options in (["--by", "image"], ["--against", 1]):
+            assert "grey" in command("table", bench.store, "--format", format, *options)
+    command("export", bench.store, tmp_path / "all.parquet")
+    assert len(pd.read_parquet(tmp_path / "all.parquet")) == sum(counts)
+    command("report", bench.store, "--out", tmp_path / "report.html")
+    assert "grey_world" in (tmp_path / "report.html").read_text(encoding="utf-8")

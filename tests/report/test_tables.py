@@ -1,6 +1,8 @@
 import csv
 import io
 import json
+import shutil
+import subprocess
 
 import numpy as np
 import pytest
@@ -52,6 +54,24 @@ def test_render__latex_has_the_best_in_bold_and_a_footnote():
     better, worse = (line for line in text.splitlines() if line.startswith(("better", "worse")))
     assert (better.count(r"\textbf"), worse.count(r"\textbf")) == (7, 0)
     assert "Truth: a grey ball. Folds: official." in text
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex and booktabs")
+def test_render__latex_compiles_with_any_ascii_name(tmp_path):
+    names = [*HOSTILE, "*[1]", "".join(map(chr, range(32, 127))), "caf\u00e9--1"]
+    table = render(leaderboard(from_errors(dict.fromkeys(names, (1, 2)))), "latex")
+    start = r"\documentclass{article}\usepackage{booktabs}\begin{document}"
+    (tmp_path / "a.tex").write_text(rf"{start}{table}\end{{document}}", encoding="utf-8")
+    command = ["pdflatex", "-no-shell-escape", "-halt-on-error", "-draftmode", "a.tex"]
+    done = subprocess.run(command, cwd=tmp_path, stdin=subprocess.DEVNULL, capture_output=True)
+    assert done.returncode == 0, done.stdout[-500:]
+    assert "-{}-1" in table
+
+
+def test_tables__group_by_a_column_named_like_one_of_their_own():
+    results = from_errors({"a": [1, 4]}, better=["x", "y"], mean=["x", "y"])
+    assert changes(results, results, by="better").frame["user_better"].tolist() == ["x", "y"]
+    assert leaderboard(results, geomean_over="mean").frame["mean"].item() == pytest.approx(2)
 
 
 def test_leaderboard__failing_on_hard_images_wins_no_bold():
