@@ -92,14 +92,17 @@ def short_name(store: str) -> str:
 @contextmanager
 def quiet_console() -> Iterator[None]:
     """Keep Prefect's own lines off the terminal. They still reach its server."""
-    consoles, own, silence = _consoles(), logging.getLogger("prefect"), logging.NullHandler()
-    own.addHandler(silence)
+    consoles, silence = _consoles(), logging.NullHandler()
+    loggers = [logging.getLogger(name) for name in ("prefect", "APILogWorker", "EventsWorker")]
+    for logger in loggers:
+        logger.addHandler(silence)
     for console in consoles:
         logging.root.removeHandler(console)
     try:
         yield
     finally:
-        own.removeHandler(silence)
+        for logger in loggers:
+            logger.removeHandler(silence)
         for console in consoles:
             logging.root.addHandler(console)
 

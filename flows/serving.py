@@ -1,14 +1,16 @@
 """Starting flows: once and now, or on a schedule."""
 
 import asyncio
+import logging
 import multiprocessing
 import os
 import re
 import signal
 import threading
 import time
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from contextvars import copy_context
+from multiprocessing.process import BaseProcess
 from typing import TYPE_CHECKING, Any
 
 import httpx
@@ -88,15 +90,15 @@ def serve(
         raise InputError(f"{name!r} cannot name a deployment. Use letters, digits and dashes.")
     with prefect_server(schedules=True, port=port) as server:
         runner = Runner(name, limit=1, pause_on_shutdown=False)
-        deployment = refresh.to_deployment(
-            name,
+        runner.add_flow(
+            refresh,
+            name=name,
             schedules=[schedule],
             parameters=parameters,
             # Nobody else uses a loopback server, where a slot held at a crash would stay held.
             concurrency_limit=None if server.login else 1,
             entrypoint_type=EntrypointType.MODULE_PATH,
         )
-        runner.add_deployment(deployment)
         observer.note(f"Serving {refresh.name}/{name} at '{cron}' ({timezone}).")
         observer.note(f"Prefect: {server.api_url.removesuffix('/api')}")
         if server.login:
@@ -115,23 +117,30 @@ def _run_until_interrupted(runner: Runner) -> None:
         except Exception as error:
             failures.append(error)
 
+    def flow_runs() -> list[BaseProcess]:
+        return [child for child in multiprocessing.active_children() if child not in others]
+
     start_tracker()  # started later, it would lift the mask
     failures: list[Exception] = []
-    others = set(multiprocessing.active_children())
+    others = multiprocessing.active_children()
     thread = threading.Thread(target=copy_context().run, args=[work], daemon=True)
     thread.start()
     try:
         while thread.is_alive():
             time.sleep(0.5)
     finally:
-        runner.stopping = True
-        for flow_run in set(multiprocessing.active_children()) - others:
+        with suppress(AttributeError):  # Prefect has no public way to stop only the polling
+            runner._scheduled_run_poller.stopping = True
+        for flow_run in flow_runs():
             flow_run.terminate()  # it stops its workers, and tells the server
             flow_run.join(STOP_SECONDS)
-            flow_run.kill()
         if runner.started:
             runner.execute_in_background(runner.astop)
             thread.join(1)
+        for flow_run in flow_runs():
+            flow_run.kill()
+        if thread.is_alive():  # it would complain at length as the server goes
+            logging.getLogger("prefect.FlowRunCancellingObserver").disabled = True
     cause = failures[0] if failures else "no reason given"
     raise CcdistError(f"Prefect's runner stopped ({cause}). Check the Prefect server.")
 

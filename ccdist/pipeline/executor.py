@@ -13,6 +13,7 @@ from queue import Empty, SimpleQueue
 from typing import TYPE_CHECKING, Any
 
 from ccdist.exceptions import CcdistError, InputError
+from ccdist.pipeline.interrupts import deferred_interrupts
 from ccdist.pipeline.observer import Observer
 from ccdist.store.objects import Receipt, Store
 from ccdist.version import VERSION
@@ -114,7 +115,8 @@ class Executor(ExitStack):
         from ccdist.pipeline.cluster import local_client, remote_client
 
         if not self._scheduler:
-            return self.enter_context(local_client(self.threads))
+            with deferred_interrupts():  # Dask cannot close a cluster that is half started
+                return self.enter_context(local_client(self.threads))
         try:
             return self.enter_context(remote_client(self._scheduler))
         except InputError as error:
@@ -162,7 +164,8 @@ class Executor(ExitStack):
         """Run the tasks, a few a thread at a time. Returns those that died with their workers."""
         from distributed import KilledWorker
 
-        client, waiting, killed = self.client, iter(tasks), []
+        client, waiting = self.client, iter(tasks)
+        killed: list[Task] = []
         flying: dict[Future, Task] = {}
         finished: SimpleQueue[Future] = SimpleQueue()
         try:

@@ -2,6 +2,12 @@
 
 import httpx
 
+OFTEN = "* * * * * */3"  # Prefect reads a sixth field as seconds
+QUICK_POLLS = {
+    "PREFECT_RUNNER_POLL_FREQUENCY": "1",
+    "PREFECT_SERVER_SERVICES_SCHEDULER_RECENT_DEPLOYMENTS_LOOP_SECONDS": "1",
+}
+
 
 class Api:
     def __init__(self, url, login, **options):

@@ -12,7 +12,7 @@ import yaml
 import ccdist
 from tests.service.buckets import download, open_bucket, upload
 from tests.service.ending import assert_only_loopback
-from tests.service.prefect_api import Api
+from tests.service.prefect_api import OFTEN, QUICK_POLLS, Api
 from tests.service.processes import until
 from tests.service.stack import DEPLOY, SERVICES, Stack, require
 from tests.service.stores import assert_same_numbers, newest, numbers, write_frames
@@ -63,17 +63,17 @@ def test_manifests__match_compose_and_this_version():
 
 def test_compose__commands_as_local_processes(bench, tmp_path, client):
     stack = Stack(bench)
-    stack.variables["CRON"] = "* * * * * */5"
+    stack.variables["CRON"] = OFTEN
     objects = stack.start_objects()
     stack.start_database()
-    prefect, scheduler = stack.start("prefect"), stack.start("scheduler")
+    prefect, scheduler = stack.start("prefect", env=QUICK_POLLS), stack.start("scheduler")
     stack.wait_for("scheduler", scheduler)
     workers = [stack.start("worker") for _ in range(2)]
     environment, frames = stack.environment("service"), write_frames(tmp_path / "frames", 6)
     upload(frames, bucket := open_bucket(environment), "frames")
     stack.wait_for("prefect", prefect)
     scheduler.until_it_says("Register worker addr: tls://", times=2)
-    service = stack.start("service", env={"PREFECT_RUNNER_POLL_FREQUENCY": "1"})
+    service = stack.start("service", env=QUICK_POLLS)
 
     service.until_it_says("Published commit 1")
     upload(write_frames(frames, 7), bucket, "frames", ["006.npy", "manifest.csv"])

@@ -172,3 +172,15 @@ def test_run__disk_full(room, night, bench, tmp_path, client):
     assert "Nothing published is lost" in error
     assert newest(store).number == 1
     night.assert_resumes(store, client)
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("sign", [signal.SIGINT, signal.SIGTERM], ids=lambda sign: sign.name)
+@pytest.mark.parametrize("delay", [0, 0.3, 0.8])
+def test_run__signal_while_the_cluster_starts(delay, sign, bench, gate, tmp_path):
+    write_frames(tmp_path / "frames", 3, odd=1)
+    gate.close()
+    job = bench.ccdist("run", "frames", "-e", "probes.gate", "--workers=2")
+    job.until_it_says("Ingest")
+    time.sleep(delay)
+    assert_ends_promptly(job, sign)

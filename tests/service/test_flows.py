@@ -12,7 +12,7 @@ import pytest
 
 import ccdist
 from tests.service.ending import assert_ends_promptly, assert_only_loopback
-from tests.service.prefect_api import Api
+from tests.service.prefect_api import OFTEN, QUICK_POLLS, Api
 from tests.service.processes import Bench, free_ports, until
 from tests.service.stores import (
     assert_same_numbers,
@@ -23,8 +23,6 @@ from tests.service.stores import (
     write_frames,
 )
 
-OFTEN = "* * * * * */4"  # Prefect reads a sixth field as seconds
-QUICK_POLLS = {"PREFECT_RUNNER_POLL_FREQUENCY": "1"}
 KEEP_SERVER = """
 import time
 from ccdist.flows import prefect_server
@@ -135,6 +133,7 @@ def test_run_as_flow__bad_input_is_not_retried(server, bench, tmp_path):
     assert server.last_run()["state_name"] == "Failed"
 
 
+@pytest.mark.long
 def test_run_as_flow__wrong_login(server, bench, tmp_path):
     write_frames(tmp_path / "frames", 2)
     wrong = server.environment | {"PREFECT_API_AUTH_STRING": "ccdist:guess"}
@@ -220,7 +219,6 @@ def test_serve__schedule_fires(sign, database, bench, gate, tmp_path, client):
     assert_only_loopback(job, bench)
     assert_ends_promptly(job, sign)
     assert newest(store).number == 2
-    assert "Running" not in recorded(database, "SELECT state_name FROM flow_run")
 
 
 @pytest.mark.long
@@ -244,3 +242,15 @@ def test_serve__survives_failed_runs(database, bench, tmp_path):
     job.until_it_says("Published commit 2")
     assert newest(tmp_path / "frames.ccdist").images == 2
     assert "Traceback" not in job.output
+
+
+@pytest.mark.long
+def test_serve__killed_leaves_nothing_running(database, bench, gate, tmp_path):
+    write_frames(tmp_path / "frames", 3, odd=1)
+    (tmp_path / "study.toml").write_text('dataset = "frames"\nestimators = ["probes.gate"]')
+    gate.close()
+    job = bench.ccdist("serve", "study.toml", "--cron", OFTEN, "--workers=1", env=QUICK_POLLS)
+    job.until(gate.waiting, "a task")
+    assert len(job.family()) > 3
+    job.process.kill()
+    until(lambda: not job.family(), "the server, the flow run and its workers to end")

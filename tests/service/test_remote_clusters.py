@@ -67,7 +67,7 @@ def test_run__scheduler_lost(bench, gate, tmp_path, client):
     frames, (port,) = write_frames(tmp_path / "frames", 4, odd=2), free_ports(1)
     (tmp_path / "study.toml").write_text('dataset = "frames"\nestimators = ["probes.gate"]')
     gate.close()
-    bench.worker(address := f"tcp://127.0.0.1:{port}")
+    worker = bench.worker(address := f"tcp://127.0.0.1:{port}")
     scheduler = bench.scheduler(port)
     job = bench.ccdist("run", "study.toml", "--scheduler", address)
     job.until(gate.waiting, "a task")
@@ -77,6 +77,7 @@ def test_run__scheduler_lost(bench, gate, tmp_path, client):
     assert "connection to the Dask scheduler was lost" in error
     store = frames.with_suffix(".ccdist")
     assert len(times_done(store)) == 4  # the ingested images are kept
+    worker.kill()
     gate.open()
     ccdist.run(tmp_path / "study.toml", client=client)
     assert set(times_done(store).values()) == {1}
