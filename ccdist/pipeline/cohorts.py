@@ -147,7 +147,7 @@ def borrow_cohorts(
     cohorts, rows = [], roster.readable
     if lender.commit.settings["dataset"] == settings.dataset:
         theirs, numbers = Roster.load(lender.store, lender.commit.roster)
-        trained = np.flatnonzero(theirs.labelled)
+        trained = np.flatnonzero(theirs.labelled).tolist()
         known = {tie: numbers[row] for row in trained for tie in _ties(theirs, row)}
         ties = (_ties(roster, row) for row in range(len(roster)))
         earlier = np.array([next((known[t] for t in each if t in known), -1) for each in ties])
