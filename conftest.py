@@ -10,6 +10,9 @@ for library in ("OMP", "OPENBLAS", "MKL", "NUMBA"):
 import pytest  # noqa: E402
 from hypothesis import settings  # noqa: E402
 
+# Importing it changes how the process handles Ctrl-C.
+collect_ignore = ["ccdist/pipeline/preload.py"]
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
 

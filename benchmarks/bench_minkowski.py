@@ -25,11 +25,11 @@ SWEEPS = [
 
 
 def figures() -> Iterator[Figure]:
-    yield from _sweeps()
+    yield from sweeps(SWEEPS)
     image = photo(*SIZES["3 MP"], seed=1)
     yield _beside_scipy(image)
     yield from _superpixels(image)
-    yield from _single_estimates()
+    yield from single_estimates(["uint8", "uint16", "float32"])
     yield _thumbnails()
 
 
@@ -44,8 +44,8 @@ def _chart(height: int, width: int) -> np.ndarray:
     return (np.abs(x + 0.2 * y - 0.6) < 0.1) & (np.abs(y - 0.2 * x - 0.5) < 0.1)
 
 
-def _sweeps() -> Iterator[Figure]:
-    for size, dtype, masked in SWEEPS:
+def sweeps(cases: list[tuple[str, str, bool]]) -> Iterator[Figure]:
+    for size, dtype, masked in cases:
         image = photo(*SIZES[size], dtype, seed=1)
         exclude = _chart(*SIZES[size]) if masked else None
         ours, theirs = best_times(
@@ -78,8 +78,8 @@ def _superpixels(image: np.ndarray) -> Iterator[Figure]:
         )
 
 
-def _single_estimates() -> Iterator[Figure]:
-    for dtype in ("uint8", "uint16", "float32"):
+def single_estimates(dtypes: list[str]) -> Iterator[Figure]:
+    for dtype in dtypes:
         image = photo(*SIZES["3 MP"], dtype, seed=1)
         for order, p, sigma in ((1, 1, 1), (2, 6, 2)):
             spec = f"grey_edge:order={order},p={p},sigma={sigma}"

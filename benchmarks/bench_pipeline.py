@@ -29,6 +29,7 @@ def figures() -> Iterator[Figure]:
         yield from _first_run(folder, small)
         for dataset, what in ((large, "200 PNGs of 3 MP"), (small, "2,000 thumbnails")):
             yield from _whole_job(folder, dataset, what, targets=dataset == large)
+        yield from _every_estimator(folder)
         store = folder / "thumbnails.ccdist"
         quick = {"--help": "0.3 s", f"run {store}": "2 s", f"table {store}": "1.5 s"}
         names = ("`ccdist --help`", "a run with nothing to do, 2,000 images", "`ccdist table`")
@@ -53,6 +54,18 @@ def _whole_job(folder: Path, dataset: Path, what: str, *, targets: bool) -> Iter
     yield figure("already in the store, Python", lambda: ccdist.run(other, **settings))
     flow = ("--black-level", 2, "--prefect", *job)
     yield figure("already in the store, flow and its server", lambda: _command("run", other, *flow))
+
+
+def _every_estimator(folder: Path) -> Iterator[Figure]:
+    if "CCDIST_TEST_DATA" not in os.environ:
+        return
+    run = ("run", Path(os.environ["CCDIST_TEST_DATA"], "gehler-shi-thumbs"), "--workers", 2)
+    _command(*run, "--store", folder / "warm-all", "-e", "all", "--where", "fold=1", "--folds", 2)
+    for spec, target in ((SWEEP, ""), ("all", "120 s"), ("auto", "")):
+        store = tempfile.mkdtemp(dir=folder)
+        seconds = _seconds(lambda s=spec, at=store: _command(*run, "--store", at, "-e", s))
+        name = "the sweep" if spec == SWEEP else f"`{spec}`, training included"
+        yield Figure(f"the 568 Gehler-Shi thumbnails, {name}", seconds, target=target)
 
 
 def _first_run(folder: Path, dataset: Path) -> Iterator[Figure]:

@@ -1,7 +1,7 @@
 """Imported estimates: kept whole in the store, and joined to whatever images it comes to hold."""
 
 from collections.abc import Iterator
-from functools import partial
+from functools import lru_cache, partial
 
 import numpy as np
 
@@ -66,9 +66,10 @@ def adopt_step(plan: Plan) -> Step:
     ]
 
     def tasks() -> Iterator[Task]:
+        joined = lru_cache(maxsize=1)(partial(_lights, plan))
         height = ROWS_PER_TASK // max(1, plan.settings.superpixels)
         for estimator, level, rows in work:
-            lights, status = _lights(plan, estimator)
+            lights, status = joined(estimator)
             for some in np.split(rows, range(height, len(rows), height)):
                 place = (plan.estimates(estimator, level), plan.roster.key[some])
                 values = (plan.counts(level, some), lights[some], status[some])

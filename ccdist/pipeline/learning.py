@@ -123,7 +123,8 @@ def _fit_steps(plan: Plan, needs: dict[str, Need]) -> Iterator[Step]:
     yield Step(
         "fit", f"Fit {counted(len(needs), 'model')}.", len(pieces) + len(single), tasks, size
     )
-    yield Step("assemble", "", len(joined), lambda: map(whole, joined))
+    summary = f"Assemble {counted(len(joined), 'model')} from their members."
+    yield Step("assemble", summary, len(joined), lambda: map(whole, joined))
 
 
 def _member_keys(plan: Plan, key: str, need: Need) -> list[str]:

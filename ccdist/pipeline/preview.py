@@ -51,7 +51,7 @@ def preview(request: Request, observer: Observer) -> list[str]:
     ]
     pixels = _decoded_size(str(settings.dataset), new) if new and settings.copy_pixels else 0
     size = pixels + snapshots + sum(step.size for step in steps)
-    lines = [step.summary for step in steps if step.total and step.summary]
+    lines = [step.summary for step in steps if step.total]
     return [*lines, f"Disk space needed in {store.location}: up to about {1 + size // 10**6:,} MB."]
 
 

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 CELLS_PER_TASK = 1 << 21
 CELLS_PER_CHUNK = 1 << 17
+CELLS_PER_COLUMN_BLOCK = 1 << 22
 
 
 def rows_per_chunk(estimators: int) -> int:
@@ -96,11 +97,12 @@ def open_snapshot(store: Store, name: str, *, lazy: bool = True) -> "xr.Dataset"
             coordinate.variable.load()
     if not lazy:
         return results
-    return results.assign(
-        {
-            array: values.variable.chunk(
-                values.encoding["preferred_chunks"], name=f"{array}-{name.replace('/', '-')}"
-            )
-            for array, values in results.data_vars.items()
-        }
-    )
+    return results.assign({array: _as_dask(results[array], name) for array in results.data_vars})
+
+
+def _as_dask(values: "xr.DataArray", snapshot: str) -> "xr.Variable":
+    """Whole columns where they fit: medians and quantiles need them, and they take fewer tasks."""
+    chunks, rows = values.encoding["preferred_chunks"], values.dims[0]
+    if values.sizes[rows] * chunks.get("estimator", 1) <= CELLS_PER_COLUMN_BLOCK:
+        chunks = chunks | {rows: -1}
+    return values.variable.chunk(chunks, name=f"{values.name}-{snapshot.replace('/', '-')}")

@@ -99,7 +99,7 @@ def test_run__numbers_do_not_depend_on_workers_or_chunks(bench, monkeypatch):
     ccdist.run(bench.dataset, store=other, workers=1, **settings)
     for level in ("image", "superpixel"):
         assert ccdist.open_results(other, level).equals(ccdist.open_results(bench.store, level))
-    assert len(ccdist.open_results(other, "superpixel").chunks["superpixel"]) == 2
+    assert len(list(other.glob("snapshots/*/label/c/*"))) == 2
 
 
 def test_run__names_an_unreadable_image_and_does_not_retry_it(bench):
