@@ -84,7 +84,7 @@ def large_images(folder: Path) -> Iterator[Figure]:
         yield from costs[-1].figures(f"{count:,} 16-bit PNGs of 3 MP{remark}")
     yield Figure(f"... in decoded images of {LARGE_MB:.0f} MB", costs[-1].worker / LARGE_MB, "x")
     yield growth(*costs)
-    frames = write_frames(folder, count := scaled(300), LARGE)
+    frames = write_frames(folder, count := scaled(400), LARGE)
     one, two = (run(frames, *options, workers=workers).seconds for workers in (1, 2))
     yield Figure(f"{count:,} PNGs of 3 MP on two workers", two, "s", "one worker", one, "1.7x")
 
@@ -134,7 +134,7 @@ def growth(small: Cost, large: Cost) -> Figure:
 
 def write_frames(folder: Path, count: int, shape: tuple[int, int]) -> Path:
     """Hard links to a few images. Each name is still decoded, stored and estimated by itself."""
-    originals = [folder / f"original{seed}.png" for seed in range(4 if shape == LARGE else 50)]
+    originals = [folder / f"{shape[0]}-{seed}.png" for seed in range(4 if shape == LARGE else 50)]
     for seed, path in enumerate(originals):
         if not path.exists():
             path.write_bytes(imagecodecs.png_encode(photo(*shape, seed=seed), level=1))

@@ -9,6 +9,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
 
 import httpx
@@ -120,6 +121,7 @@ def _loopback(schedules: bool, port: int, password: str) -> Iterator[str]:
             )
         stack.enter_context(process)
         stack.callback(process.kill)
+        import_module("prefect.flow_engine")  # while the server starts
         try:
             # The socket already listens, so the answer comes the moment the server is up.
             httpx.get(f"{origin}/api/health", timeout=START_SECONDS, trust_env=False)

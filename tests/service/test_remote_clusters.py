@@ -63,6 +63,17 @@ def test_run__worker_cannot_import_the_estimator(remote, tmp_path, monkeypatch):
     assert not (store / "commits").exists()
 
 
+def test_run__says_once_that_a_worker_compiles(remote, tmp_path, caplog):
+    frames = write_frames(tmp_path / "frames", 3)
+    (tmp_path / "jitted.py").write_text(
+        "import numba\ndef light(image, exclude): return 1, 1, numba.njit(lambda: 1)()"
+    )
+    with caplog.at_level("INFO", "ccdist"):
+        settings = {"estimators": "jitted.light", "code_directory": tmp_path}
+        ccdist.run(frames, store=tmp_path / "s.ccdist", client=remote, **settings)
+    assert caplog.text.count("Compiling kernels") == 1
+
+
 def test_run__scheduler_lost(bench, gate, tmp_path, client):
     frames, (port,) = write_frames(tmp_path / "frames", 4, odd=2), free_ports(1)
     (tmp_path / "study.toml").write_text('dataset = "frames"\nestimators = ["probes.gate"]')
