@@ -58,6 +58,8 @@ def assign_folds(
             "--folds official: the dataset has no folds. "
             "Add a `fold` column to its manifest, or use --folds 3."
         )
+    if not labelled.any():
+        return official, "none"
     names = [str(number + 1) for number in range(min(int(scheme or DEFAULT_FOLDS), len(roster)))]
     known = np.array([earlier.get(image, "") for image in roster.image], object)
     # Scenes that a new image has linked must now share one fold.

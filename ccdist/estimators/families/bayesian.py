@@ -176,7 +176,7 @@ def _canonical(params: Params) -> Params:
 BAYESIAN = Learned(
     family="bayesian",
     version=2,
-    summary="The posterior mean light, given a learned histogram of reflectances.",
+    summary="The posterior mean light, given a learned histogram of reflectances",
     parameters=(
         Parameter("clipping", "rosenberg", one_of("rosenberg", "gehler")),
         Parameter("slope", 0.1, number(0.001, 100), candidates=(0.01, 0.1, 1)),

@@ -52,7 +52,7 @@ def _chosen(model: Model, input_labels: Sequence[str]) -> Params:
 BEST_GREY_EDGE = Learned(
     family="best_grey_edge",
     version=1,
-    summary="The grey edge setting with the lowest median error in training.",
+    summary="The grey edge setting with the lowest median error in training",
     inputs=("grey_edge:order=0..2,p=1..10+inf,sigma=0..4",),
     fit=_fit,
     predict=_predict,

@@ -81,7 +81,7 @@ def _predict(model: Model, descriptions: Columns, params: Params) -> Estimates:
 CART = Learned(
     family="cart",
     version=1,
-    summary="Decision trees that vote for the estimator that suits the image.",
+    summary="Decision trees that vote for the estimator that suits the image",
     parameters=(
         Parameter("output", "combination", one_of("combination", "selection")),
         Parameter("cues", "all", one_of("all", "image")),

@@ -35,13 +35,13 @@ def _predict(model: Model, descriptions: Columns, params: Params) -> Estimates:
 
 
 DO_NOTHING = Untrained(
-    family="do_nothing", version=1, summary="Assumes that the light is white.", estimate=_white
+    family="do_nothing", version=1, summary="Assumes that the light is white", estimate=_white
 )
 
 AVERAGE_ILLUMINANT = Learned(
     family="average_illuminant",
     version=1,
-    summary="The mean of the training lights.",
+    summary="The mean of the training lights",
     describe=_describe,
     fit=_fit,
     predict=_predict,

@@ -80,7 +80,7 @@ def _predict(model: Model, descriptions: Columns, params: Params) -> Estimates:
 CORRECTED_MOMENTS = Learned(
     family="corrected_moments",
     version=2,
-    summary="A learned linear map of the colours' moments.",
+    summary="A learned linear map of the colours' moments",
     parameters=(
         Parameter("feature", "pixel", one_of("pixel", "edge"), describes=True),
         Parameter("degree", 3, integer(1, 3)),

@@ -138,7 +138,7 @@ def _measure_excess(
 GAMUT_2D = Learned(
     family="gamut_2d",
     version=3,
-    summary="The average of the plausible lights under which the chromaticities are known ones.",
+    summary="The average of the plausible lights under which the chromaticities are known ones",
     parameters=(
         Parameter("selection", "mean", one_of(*_SELECTIONS)),
         PRIOR,

@@ -140,7 +140,7 @@ def _canonical(params: Params) -> Params:
 SPATIO_SPECTRAL = Learned(
     family="spatio_spectral",
     version=1,
-    summary="The light under which the band-pass colour statistics are most likely.",
+    summary="The light under which the band-pass colour statistics are most likely",
     parameters=(
         Parameter("prior", "general", one_of("general", "none")),
         Parameter("alpha", 0.01, number(0, 1000), candidates=(0.01, 0.1, 0.4)),

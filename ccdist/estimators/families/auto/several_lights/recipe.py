@@ -160,7 +160,7 @@ def _trial(member: Model, cells: Cells) -> tuple[float, float]:
 AUTO_SEVERAL_LIGHTS = LearnedMap(
     family="auto_several_lights",
     version=1,
-    summary="A smooth map of several lights, from small networks over a grid of cells.",
+    summary="A smooth map of several lights, from small networks over a grid of cells",
     parameters=(Parameter("steps", 1500, integer(1, 20_000)),),
     describe=describe,
     describe_truth=describe_truth,
