@@ -1,10 +1,9 @@
 """What surrounds every task on a worker."""
 
 import pickle
-import sys
-from contextlib import AbstractContextManager, nullcontext
 
 from distributed import Worker, get_worker
+from numba.core.event import Event, Listener, install_listener
 
 from ccdist.exceptions import CcdistError, InputError
 from ccdist.pipeline.executor import COMPILING
@@ -20,25 +19,23 @@ def execute(payload: bytes) -> list[Receipt]:
             "Mount it at the same path on every worker, or keep it on s3://."
         )
     try:
-        with _announcing_compilation(worker) if "numba" in sys.modules else nullcontext():
+        with install_listener("numba:compile", Herald(worker)):
             return call()
     except InputError as error:
         # The driver accepted this input, so what differs may be on this worker.
         raise InputError(f"On the worker {worker.address}: {error}") from error
 
 
-def _announcing_compilation(worker: Worker) -> AbstractContextManager:
-    from numba.core.event import Event, Listener, install_listener
+class Herald(Listener):
+    """Tells the driver as soon as a task starts to compile, which explains the wait."""
 
-    class Herald(Listener):
-        has_spoken = False
+    def __init__(self, worker: Worker) -> None:
+        self._worker, self._has_spoken = worker, False
 
-        def on_start(self, event: Event) -> None:
-            if not self.has_spoken:
-                self.has_spoken = True
-                worker.log_event(COMPILING, worker.address)
+    def on_start(self, event: Event) -> None:
+        if not self._has_spoken:
+            self._has_spoken = True
+            self._worker.log_event(COMPILING, self._worker.address)
 
-        def on_end(self, event: Event) -> None:
-            pass
-
-    return install_listener("numba:compile", Herald())
+    def on_end(self, event: Event) -> None:
+        pass
