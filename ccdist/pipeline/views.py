@@ -2,8 +2,10 @@
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
+from itertools import groupby, zip_longest
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -96,16 +98,25 @@ class Album:
 
     def __iter__(self) -> Iterator[View]:
         labels = self.labels.read_table(self.store)["labels"] if self.labels else None
-        loaded: tuple[str, int] | None = None
-        for number, shot in enumerate(self.shots):
-            if shot.block < 0:
-                layers = self._decode(shot)
-            else:
-                if loaded != (shot.stack, shot.block):
-                    loaded = (shot.stack, shot.block)
-                    block = read_block(self.store, *loaded, _parse_form(shot.form)["layers"])
-                layers = {name: array[shot.slot] for name, array in block.items()}
+        for number, (shot, layers) in enumerate(zip(self.shots, self._layers(), strict=True)):
             yield View(shot, layers, self.settings, None if labels is None else labels[number])
+
+    def _layers(self) -> Iterator[Layers]:
+        """The next block is read meanwhile, so that a worker does not wait for the disk or S3."""
+        runs = [list(run) for _, run in groupby(self.shots, lambda shot: (shot.stack, shot.block))]
+        with ThreadPoolExecutor(1) as reader:
+            coming = reader.submit(self._read, runs[0][0])
+            for run, following in zip_longest(runs, runs[1:]):
+                block = coming.result()
+                if following:
+                    coming = reader.submit(self._read, following[0])
+                for shot in run:
+                    stored = {name: array[shot.slot] for name, array in block.items()}
+                    yield stored or self._decode(shot)
+
+    def _read(self, shot: Shot) -> Layers:
+        layers = _parse_form(shot.form)["layers"] if shot.block >= 0 else []
+        return read_block(self.store, shot.stack, shot.block, layers)
 
     def _decode(self, shot: Shot) -> Layers:
         dataset = str(self.settings.dataset)

@@ -170,7 +170,7 @@ def _maximise_trace(
 GAMUT = Learned(
     family="gamut",
     version=2,
-    summary="The brightest diagonal map of the colours into the training colours' hull.",
+    summary="The brightest diagonal map of the colours into the training colours' hull",
     parameters=(
         Parameter("feature", "pixel", one_of(*KINDS), describes=True),
         Parameter("sigma", 1, number(0, MAX_SIGMA), describes=True),
