@@ -49,7 +49,8 @@ class Cost:
 
 
 def figures() -> Iterator[Figure]:
-    for part in (warm_up, thumbnails, large_images, result_rows, superpixels, scheduler):
+    parts = (warm_up, thumbnails, large_images, two_workers, result_rows, superpixels, scheduler)
+    for part in parts:
         with tempfile.TemporaryDirectory(prefix="ccdist-scale-") as folder:
             yield from part(Path(folder))
 
@@ -84,9 +85,21 @@ def large_images(folder: Path) -> Iterator[Figure]:
         yield from costs[-1].figures(f"{count:,} 16-bit PNGs of 3 MP{remark}")
     yield Figure(f"... in decoded images of {LARGE_MB:.0f} MB", costs[-1].worker / LARGE_MB, "x")
     yield growth(*costs)
+
+
+def two_workers(folder: Path) -> Iterator[Figure]:
     frames = write_frames(folder, count := scaled(400), LARGE)
-    one, two = (run(frames, *options, workers=workers).seconds for workers in (1, 2))
-    yield Figure(f"{count:,} PNGs of 3 MP on two workers", two, "s", "one worker", one, "1.7x")
+    work = f"{count:,} PNGs of 3 MP on two workers"
+    one, two = (run(frames, workers=workers).seconds for workers in (1, 2))
+    yield Figure(work, two, "s", "one worker", one, "1.7x")
+    # A lone worker's storage threads, and the kernel's page cache, use the idle core too.
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {min(cores)})
+    try:
+        confined = run(frames, workers=1).seconds
+    finally:
+        os.sched_setaffinity(0, cores)
+    yield Figure(work, two, "s", "one worker, held to one core", confined)
 
 
 def result_rows(folder: Path) -> Iterator[Figure]:
