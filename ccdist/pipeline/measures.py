@@ -118,12 +118,12 @@ class Paint(WithModel):
         painting = self.paint(view)
         answers = [applying.average(painting, view.frame, view.at(each)) for each in self.levels]
         tables = [as_table(estimates) for estimates in answers]
-        error = np.nan
-        if view.truth_map is not None and np.isfinite(answers[0].rgb).all():
+        if view.truth_map is not None:
             from ccdist.core.maps import painted_map_error
 
-            error = painted_map_error(painting.lights, view.truth_map, ~view.frame.excluded)
-        if self.levels[0] == "image" and view.truth_map is not None:
+            error = np.nan
+            if np.isfinite(answers[0].rgb).all():
+                error = painted_map_error(painting.lights, view.truth_map, ~view.frame.excluded)
             tables[0]["local_map_error"] = np.full((1, 1), error, np.float32)
         return tables
 

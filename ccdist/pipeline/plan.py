@@ -100,18 +100,18 @@ class Plan:
         if isinstance(teacher, Loan):
             return teacher.model(estimator, level).name
         assert teacher is not None
-        lessons = [
-            (self.product("", each), digest(self.roster.key[rows]))
-            for each, rows in self.lessons(estimator, level, teacher)
+        lessons = self.lessons(estimator, level, teacher)
+        examples = [
+            (self.product("", each), digest(self.roster.key[rows])) for each, rows in lessons
         ]
         inputs = [
             self.estimates(each, lesson, inner)
             for each in estimator.inputs
             if each.needs_truth
-            for lesson, _ in self.lessons(estimator, level, teacher)
+            for lesson, _ in lessons
             for inner, _ in teacher.splits
         ]
-        return digest(estimator.key, teacher.key, lessons, inputs, self._faults(estimator))
+        return digest(estimator.key, teacher.key, examples, inputs, self._faults(estimator))
 
     def model(self, estimator: Estimator, level: Level, teacher: Teacher) -> StoredModel | None:
         if not estimator.learns:
