@@ -4,8 +4,7 @@ import logging
 import pickle
 import secrets
 import time
-from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
@@ -23,6 +22,7 @@ if TYPE_CHECKING:
 
 TASKS_PER_THREAD = 3
 RECOUNT_SECONDS = 2
+CRASHES_BEFORE_STOPPING = 10
 COMPILING = "ccdist-compiling"  # the topic under which workers say so
 
 
@@ -71,6 +71,7 @@ class Executor(ExitStack):
         self._announced = self._said_compiling = self._lost = False
         self._is_local = client is None and not scheduler
         self._threads, self._recount_at = -1, 0.0
+        self._done = self._crashed = 0  # units of the current step
 
     @property
     def client(self) -> "Client":
@@ -105,9 +106,11 @@ class Executor(ExitStack):
         self.observer.note(step.summary)
         self.client  # noqa: B018 - connects before the clock starts
         self.observer.begin(step.name, step.total)
+        self._done = self._crashed = 0
+        waiting = iter(step.tasks())
         try:
-            suspects = self._drain(step.name, step.tasks(), collect)
-            self._isolate(step.name, suspects, collect)
+            while suspects := self._drain(step.name, waiting, collect):
+                self._isolate(step.name, suspects, collect)
         except (CommClosedError, CancelledError, ClosedClientError) as error:
             raise self._lost_scheduler() from error
 
@@ -139,32 +142,38 @@ class Executor(ExitStack):
 
     def _isolate(self, name: str, suspects: list[Task], collect: Callable[[Receipt], None]) -> None:
         """Dask also blames tasks that were merely queued on a dying worker, so each runs alone."""
-        if suspects:
-            self.observer.note("A worker died. Its tasks will run one image at a time.")
-        queue = deque(piece for task in suspects for piece in task.pieces() or [task])
-        while queue:
-            task = queue.popleft()
-            if not self._drain(name, [task], collect):
-                continue
-            if pieces := task.pieces():
-                queue.extendleft(reversed(pieces))
-                continue
-            if task.give_up is None:
-                raise CcdistError(
-                    f"A task of the step '{name}' killed its worker even when alone, probably for "
-                    "lack of memory. Give workers more, such as with fewer --workers."
-                )
-            for receipt in task.give_up():
-                collect(receipt)
-            self.observer.progress(task.size)
+        self.observer.note("A worker died. Its tasks will run one image at a time.")
+        for task in suspects:
+            for piece in (task.size > 1 and task.pieces()) or [task]:
+                if self._done == self._crashed >= CRASHES_BEFORE_STOPPING:
+                    raise CcdistError(
+                        f"All of the first {self._crashed} images crashed their workers in the "
+                        f"step '{name}'. Give workers more memory, such as with fewer --workers, "
+                        "or try your own estimators with ccdist.estimate. Then run again with "
+                        "--retry-failed."
+                    )
+                self._crashed += self._crashes_alone(name, piece, collect)
+
+    def _crashes_alone(self, name: str, task: Task, collect: Callable[[Receipt], None]) -> bool:
+        if not self._drain(name, iter([task]), collect):
+            return False
+        if pieces := task.pieces():
+            return sum(self._crashes_alone(name, piece, collect) for piece in pieces) > 0
+        if task.give_up is None:
+            raise CcdistError(
+                f"A task of the step '{name}' killed its worker even when alone, probably for "
+                "lack of memory. Give workers more, such as with fewer --workers."
+            )
+        self._receive(task.give_up(), task, collect)
+        return True
 
     def _drain(
-        self, name: str, tasks: Iterable[Task], collect: Callable[[Receipt], None]
+        self, name: str, waiting: Iterator[Task], collect: Callable[[Receipt], None]
     ) -> list[Task]:
-        """Run the tasks, a few a thread at a time. Returns those that died with their workers."""
+        """Run tasks, a few a thread at a time, until some die with their workers. Returns those."""
         from distributed import KilledWorker
 
-        client, waiting = self.client, iter(tasks)
+        client = self.client
         killed: list[Task] = []
         flying: dict[Future, Task] = {}
         finished: SimpleQueue[Future] = SimpleQueue()
@@ -172,7 +181,7 @@ class Executor(ExitStack):
             while True:
                 if client.status != "running":
                     raise self._lost_scheduler()
-                window = self.threads * TASKS_PER_THREAD
+                window = 0 if killed else self.threads * TASKS_PER_THREAD
                 while len(flying) < window and (task := next(waiting, None)):
                     flying[future := self._submit(name, task)] = task
                     future.add_done_callback(finished.put)
@@ -204,6 +213,7 @@ class Executor(ExitStack):
             raise CcdistError(result)
         for receipt in result:
             collect(receipt)
+        self._done += task.size
         self.observer.progress(task.size)
 
     def _note_compiling(self, event: Any) -> None:

@@ -62,7 +62,7 @@ class NamedEstimator(BaseModel):
 
 
 class Settings(BaseModel):
-    """What shapes the results. A store remembers these; docs/settings.md explains each."""
+    """What shapes the results. A store remembers these; docs/running.md explains each."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, ser_json_inf_nan="strings")
 
