@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ccdist.pipeline.cohorts import POOLED, Cohort, TrainingSet, seen_in_training
+from ccdist.pipeline.cohorts import OWN_MODELS_FROM, POOLED, Cohort, TrainingSet, seen_in_training
 from ccdist.pipeline.coordinates import estimator_coordinates
 from ccdist.pipeline.gathering import gather
 from ccdist.pipeline.lending import Loan
@@ -28,6 +28,8 @@ def make_commit(plan: Plan, study: Study, fingerprint: str) -> Commit:
     if seen := seen_in_training(roster, study.lender, plan.cohorts) if study.lender else 0:
         plan.executor.observer.warn(f"The models were trained on {seen:,} of these images.")
         attrs["folds"] += f", trained on {seen:,} of these images"
+    if not plan.settings.pool_cameras:
+        _note_shared_models(plan)
     snapshots: dict[str, str] = {}
     for level in plan.levels:
         estimators = estimator_coordinates(plan, level, study.recipe, seen_in_training=bool(seen))
@@ -61,6 +63,16 @@ def make_commit(plan: Plan, study: Study, fingerprint: str) -> Commit:
         labels=labels,
         objects=sorted(objects - {""}),
     )
+
+
+def _note_shared_models(plan: Plan) -> None:
+    cameras = plan.roster.columns["camera"]
+    shared = {name for each in plan.cohorts if each.camera == POOLED for name in cameras[each.rows]}
+    if shared:
+        plan.executor.observer.warn(
+            f"Too few labelled images for models of their own ({OWN_MODELS_FROM}, in several "
+            f"folds), so these cameras use models trained on all: {', '.join(sorted(shared))}."
+        )
 
 
 def _record(plan: Plan, cohort: Cohort) -> dict[str, Any]:

@@ -88,6 +88,7 @@ def test_learn__cameras(bench, monkeypatch):
     estimate = bench.run(estimators=MEAN).estimate[:, 0]
     assert_allclose(estimate[0], mean_light([1, 3]), atol=1e-6)
     assert_allclose(estimate[4], mean_light([1, 3, 5]), atol=1e-6)
+    assert any(line.endswith("use models trained on all: b.") for line in bench.diary.said)
     with pytest.raises(InputError, match="--pool-cameras"):
         bench.run(folds="camera")
     estimate = bench.run(folds="camera", pool_cameras=True).estimate[:, 0]
