@@ -1,4 +1,4 @@
-"""Every estimator on one image, and fusion beside plain scikit-learn."""
+"""Every estimator on each size and type of image, masked and not, and fusion by itself."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -7,7 +7,8 @@ import numpy as np
 
 from benchmarks import trained
 from benchmarks.harness import Figure, best_times
-from benchmarks.images import photo
+from benchmarks.images import chart, photo
+from benchmarks.plain import PEERS
 from ccdist.core.angles import unit
 from ccdist.core.frame import Preprocessing, prepare
 from ccdist.estimators import training
@@ -17,25 +18,32 @@ from ccdist.estimators.spec import resolve
 
 SIZES = {"a thumbnail": (32, 48), "3 MP": (1500, 2000), "24 MP": (4000, 6000)}
 REPEATS = {"a thumbnail": 5, "3 MP": 2, "24 MP": 1}
+WHITE_LEVELS = {"uint8": 255, "uint16": 65535, "float32": 1}
 FUSION_ROWS = 1000
 
 
 def figures() -> Iterator[Figure]:
     estimators = trained.every_estimator()
     for size, shape in SIZES.items():
-        pixels = photo(*shape)
+        images = {dtype: photo(*shape, dtype) for dtype in WHITE_LEVELS}
+        forms = {dtype: (image, None) for dtype, image in images.items()}
+        forms |= {f"{dtype}, masked": (image, chart(*shape)) for dtype, image in images.items()}
         for name, estimator in estimators.items():
-            if size == "24 MP" and name.startswith("fusion"):
-                continue  # they cost what their inputs cost
-            (seconds,) = best_times(partial(_answer, estimator, pixels), repeats=REPEATS[size])
-            work = f"`{name}`{' with its inputs' if estimator.inputs else ''} on {size}"
-            yield Figure(work, 1000 * seconds, "ms", target=_target(name, size))
+            rivals = {form: partial(_answer, estimator, *given) for form, given in forms.items()}
+            if name in PEERS:
+                rivals["peer"] = partial(PEERS[name], images["uint16"])
+            seconds = best_times(*rivals.values(), repeats=REPEATS[size])
+            times = {form: 1000 * each for form, each in zip(rivals, seconds, strict=True)}
+            work = f"`{name}`{' with its inputs' if estimator.inputs else ''} on {size}, uint16"
+            target, slowest = _target(name, size), max(forms, key=times.__getitem__)
+            yield Figure(work, times["uint16"], "ms", "OpenCV and NumPy", times.get("peer"), target)
+            yield Figure(f"... its slowest form: {slowest}", times[slowest], "ms", target=target)
     yield from _fusion()
 
 
-def _answer(estimator: Estimator, pixels: np.ndarray) -> object:
+def _answer(estimator: Estimator, pixels: np.ndarray, exclude: np.ndarray | None) -> object:
     """Preprocessing counts, and so does enlarging a map. The warm-up does any training."""
-    frame = prepare(pixels, Preprocessing(white_level=65535))
+    frame = prepare(pixels, Preprocessing(white_level=WHITE_LEVELS[pixels.dtype.name]), exclude)
     return trained.apply(estimator, frame)
 
 

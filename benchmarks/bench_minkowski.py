@@ -10,7 +10,7 @@ import numpy as np
 import ccdist
 from benchmarks.baselines import MEMBERS, SWEEP, opencv_sweep, scipy_loop
 from benchmarks.harness import Figure, best_times
-from benchmarks.images import photo
+from benchmarks.images import chart, photo
 from ccdist.core.frame import Frame, Preprocessing
 from ccdist.core.superpixels import segment
 
@@ -38,16 +38,10 @@ def _estimate(image: np.ndarray, spec: str, **options: np.ndarray | None) -> np.
     return ccdist.estimate(image, spec, white_level=white_level, **options).values
 
 
-def _chart(height: int, width: int) -> np.ndarray:
-    """A tilted rectangle over 4% of the image, as a colour chart's mask would be."""
-    y, x = np.ogrid[0 : 1 : height * 1j, 0 : 1 : width * 1j]
-    return (np.abs(x + 0.2 * y - 0.6) < 0.1) & (np.abs(y - 0.2 * x - 0.5) < 0.1)
-
-
 def sweeps(cases: list[tuple[str, str, bool]]) -> Iterator[Figure]:
     for size, dtype, masked in cases:
         image = photo(*SIZES[size], dtype, seed=1)
-        exclude = _chart(*SIZES[size]) if masked else None
+        exclude = chart(*SIZES[size]) if masked else None
         ours, theirs = best_times(
             partial(_estimate, image, SWEEP, exclude=exclude),
             partial(opencv_sweep, image, exclude=exclude),

@@ -2,10 +2,7 @@
 
 import multiprocessing
 import os
-import subprocess
-import sys
 import tempfile
-import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -14,7 +11,7 @@ import numpy as np
 
 import ccdist
 from benchmarks.baselines import SWEEP, opencv_sweep
-from benchmarks.harness import Figure, best_times
+from benchmarks.harness import Figure, best_times, run_command, time_once
 from benchmarks.images import photo
 
 PHOTOS, THUMBNAILS, DISTINCT = 200, 2000, 8
@@ -34,36 +31,40 @@ def figures() -> Iterator[Figure]:
         quick = {"--help": "0.3 s", f"run {store}": "2 s", f"table {store}": "1.5 s"}
         names = ("`ccdist --help`", "a run with nothing to do, 2,000 images", "`ccdist table`")
         for name, (words, target) in zip(names, quick.items(), strict=True):
-            (seconds,) = best_times(lambda words=words: _command(*words.split()), repeats=3)
+            (seconds,) = best_times(lambda words=words: run_command(*words.split()), repeats=3)
             yield Figure(name, seconds, target=target)
 
 
 def _whole_job(folder: Path, dataset: Path, what: str, *, targets: bool) -> Iterator[Figure]:
-    pool = _seconds(lambda: _pool(dataset))
+    pool = time_once(lambda: _pool(dataset))
     store, other = dataset.with_suffix(".ccdist"), folder / f"{dataset.name}-other.ccdist"
     job = ("--workers", 2, "-e", SWEEP)
 
     def figure(work: str, call: Callable[[], object], target: str = "") -> Figure:
-        return Figure(f"{what}, {work}", _seconds(call), "s", POOL, pool, target * targets)
+        return Figure(f"{what}, {work}", time_once(call), "s", POOL, pool, target * targets)
 
-    yield figure("command", lambda: _command("run", dataset, "--store", store, *job), "3x")
-    _command("run", dataset, "--store", other, "-e", "do_nothing")
-    yield figure("already in the store, command", lambda: _command("run", other, *job), "7x")
+    yield figure("command", lambda: run_command("run", dataset, "--store", store, *job), "3x")
+    run_command("run", dataset, "--store", other, "-e", "do_nothing")
+    yield figure("already in the store, command", lambda: run_command("run", other, *job), "7x")
     # Another black level makes the same work again.
     settings = {"workers": 2, "estimators": SWEEP, "black_level": 1}
     yield figure("already in the store, Python", lambda: ccdist.run(other, **settings))
     flow = ("--black-level", 2, "--prefect", *job)
-    yield figure("already in the store, flow and its server", lambda: _command("run", other, *flow))
+    yield figure(
+        "already in the store, flow and its server", lambda: run_command("run", other, *flow)
+    )
 
 
 def _every_estimator(folder: Path) -> Iterator[Figure]:
     if "CCDIST_TEST_DATA" not in os.environ:
         return
     run = ("run", Path(os.environ["CCDIST_TEST_DATA"], "gehler-shi-thumbs"), "--workers", 2)
-    _command(*run, "--store", folder / "warm-all", "-e", "all", "--where", "fold=1", "--folds", 2)
+    run_command(
+        *run, "--store", folder / "warm-all", "-e", "all", "--where", "fold=1", "--folds", 2
+    )
     for spec, target in ((SWEEP, ""), ("all", "120 s"), ("auto", "")):
         store = tempfile.mkdtemp(dir=folder)
-        seconds = _seconds(lambda s=spec, at=store: _command(*run, "--store", at, "-e", s))
+        seconds = time_once(lambda s=spec, at=store: run_command(*run, "--store", at, "-e", s))
         name = "the sweep" if spec == SWEEP else f"`{spec}`, training included"
         yield Figure(f"the 568 Gehler-Shi thumbnails, {name}", seconds, target=target)
 
@@ -74,13 +75,13 @@ def _first_run(folder: Path, dataset: Path) -> Iterator[Figure]:
         cache = {"NUMBA_CACHE_DIR": str(folder / f"kernels for {name}")}
         place = "--out" if words[0] == "demo" else "--store"
         cold, warm = (
-            _seconds(
-                lambda w=words, a=(place, folder / f"{name} {n}"), c=cache: _command(*w, *a, **c)
+            time_once(
+                lambda w=words, a=(place, folder / f"{name} {n}"), c=cache: run_command(*w, *a, **c)
             )
             for n in range(2)
         )
         yield Figure(f"compiling in a first run of {name}", cold - warm, target="20 s")
-    _command("run", dataset, "--store", folder / "warm.ccdist", "-e", SWEEP)
+    run_command("run", dataset, "--store", folder / "warm.ccdist", "-e", SWEEP)
 
 
 def _write(folder: Path, count: int, height: int, width: int) -> Path:
@@ -104,15 +105,3 @@ def _pool(dataset: Path) -> None:
 
 def _decode_and_sweep(path: str) -> np.ndarray:
     return opencv_sweep(cv2.imread(path, cv2.IMREAD_UNCHANGED))[:, ::-1]
-
-
-def _command(*words: object, **environment: str) -> None:
-    call = [sys.executable, "-m", "ccdist", *map(str, words)]
-    subprocess.run(call, check=True, capture_output=True, env=os.environ | environment)
-
-
-def _seconds(call: Callable[[], object]) -> float:
-    os.sync()  # so that it does not pay for what was written before
-    start = time.perf_counter()
-    call()
-    return time.perf_counter() - start

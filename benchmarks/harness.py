@@ -1,5 +1,8 @@
 """What every benchmark shares: a figure, and a fair way to time rivals."""
 
+import os
+import subprocess
+import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -27,3 +30,15 @@ def best_times(*rivals: Callable[[], object], repeats: int = 5) -> list[float]:
             if turn:
                 best[index] = min(best[index], time.perf_counter() - start)
     return best
+
+
+def time_once(call: Callable[[], object]) -> float:
+    os.sync()  # so that it does not pay for what was written before
+    start = time.perf_counter()
+    call()
+    return time.perf_counter() - start
+
+
+def run_command(*words: object, **environment: str) -> None:
+    call = [sys.executable, "-m", "ccdist", *map(str, words)]
+    subprocess.run(call, check=True, capture_output=True, env=os.environ | environment)

@@ -35,3 +35,9 @@ def photo(height: int, width: int, dtype: DTypeLike = np.uint16, seed: int = 0) 
     if np.issubdtype(dtype, np.integer):
         image *= np.iinfo(np.dtype(dtype).name).max
     return image.astype(dtype, copy=False)
+
+
+def chart(height: int, width: int) -> np.ndarray:
+    """A tilted rectangle over 4% of the image, as a colour chart's mask would be."""
+    y, x = np.ogrid[0 : 1 : height * 1j, 0 : 1 : width * 1j]
+    return (np.abs(x + 0.2 * y - 0.6) < 0.1) & (np.abs(y - 0.2 * x - 0.5) < 0.1)
