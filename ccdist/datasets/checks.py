@@ -7,8 +7,11 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import compress
+from random import Random
 from statistics import median
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from ccdist.core.frame import Encoding, Preprocessing
 from ccdist.datasets.catalogue import Catalogue, Entry
@@ -20,6 +23,8 @@ _USUAL_BLACK_LEVELS = (64, 128, 256, 512, 1024, 2048, 4096, 1000)
 _RARE_BLACK_LEVELS = (200, 400, 600, 800)  # drawn images start at these too, so only in photographs
 _SENSOR_RANGES = (2**10, 2**12, 2**14)
 _CONVINCING_IMAGES = 5
+_SAMPLED_IMAGES = 2000  # of one camera, in the search for a black level
+_SENSOR_TINT = 0.3  # cameras are most sensitive to green, and tint nearly any light this much
 _HARMFUL_PILE = 0.01  # of one image's pixels
 
 
@@ -70,7 +75,7 @@ def find_problems(
     problems = [
         *truth_problems(catalogue),
         *_no_pixels_left(images),
-        *(_black_level_left_in(sensors) or _pale_shadows(sensors) if black_level is None else ()),
+        *(_black_level_left_in(sensors) if black_level is None else ()),
         *(_piled_below_white(sensors) if white_level is None else ()),
         *_remarks(catalogue, images),
     ]
@@ -145,7 +150,26 @@ def _tint(rgb: Sequence[float]) -> float:
     return math.log(max(rgb) / min(rgb)) if min(rgb) > 0 else math.inf
 
 
-def _pedestal(facts: Mapping[str, Any]) -> int | None:
+def _rise(facts: Mapping[str, Any]) -> list[float]:
+    """The colour of the light, as far as one image shows it, whatever the black level."""
+    return [high - low for high, low in zip(facts["bright"], facts["shadow"], strict=True)]
+
+
+def _is_photograph(facts: Mapping[str, Any]) -> bool:
+    """A linear photograph is mostly dark or has highlights."""
+    shadow, middle, bright = facts["shadow"], facts["middle"], facts["bright"]
+    spread = bright[1] - shadow[1]
+    return facts["textured"] and (
+        middle[1] - shadow[1] < 0.4 * spread or facts["ceiling"] - max(bright) > 0.15 * spread
+    )
+
+
+def _are_unbalanced(images: Sequence[_Image]) -> bool:
+    """Whether these look like a sensor's own colours. After white balance, haze is neutral too."""
+    return 2 * sum(_tint(_rise(image.facts)) > _SENSOR_TINT for image in images) > len(images)
+
+
+def _pedestal(facts: Mapping[str, Any], unbalanced: bool) -> int | None:
     """The usual black level on which an image seems to stand.
 
     Light tints the shadows as it does the rest, and so does haze. A black level is the same in
@@ -159,11 +183,7 @@ def _pedestal(facts: Mapping[str, Any]) -> int | None:
     # Among a few even patches, only one that is exactly neutral and darker than most can be black.
     if not facts["textured"] and not (max(shadow) - floor <= 1 and floor < min(middle)):
         return None
-    # A linear photograph is mostly dark or has highlights. Noise and flare blur its floor.
-    spread = bright[1] - shadow[1]
-    photograph = facts["textured"] and (
-        middle[1] - shadow[1] < 0.4 * spread or facts["ceiling"] - max(bright) > 0.15 * spread
-    )
+    photograph = unbalanced and _is_photograph(facts)  # noise and flare blur its floor
     for level in _USUAL_BLACK_LEVELS + (_RARE_BLACK_LEVELS if photograph else ()):
         if photograph:
             stands_on = 0.95 * level <= floor <= 1.15 * level + 2
@@ -183,19 +203,29 @@ def _is_stated(image: _Image, level: int) -> bool:
 
 
 def _black_level_left_in(sensors: Sequence[Sequence[_Image]]) -> list[Problem]:
+    samples = []
+    for sensor in sensors:
+        chosen = Random(0).sample(range(len(sensor)), min(len(sensor), _SAMPLED_IMAGES))
+        if images := [sensor[at] for at in sorted(chosen) if not _is_stated(sensor[at], 0)]:
+            samples.append(images)
+    # One image among many of other sizes may look like this by chance.
+    enough = min(sum(map(len, samples)) / 4, _CONVINCING_IMAGES)
+    return _neutral_shadows(samples, enough) or _paling_shadows(samples, enough)
+
+
+def _neutral_shadows(sensors: Sequence[Sequence[_Image]], enough: float) -> list[Problem]:
     raised: dict[int, list[_Image]] = defaultdict(list)
     floors = []
-    for sensor in sensors:
-        images = [image for image in sensor if not _is_stated(image, 0)]
+    for images in sensors:
         floors += (sensor_floors := [min(image.facts["shadow"]) for image in images])
-        pedestals = [_pedestal(image.facts) for image in images]
+        unbalanced = _are_unbalanced(images)
+        pedestals = [_pedestal(image.facts, unbalanced) for image in images]
         for level, votes in Counter(filter(None, pedestals)).most_common(1):
             darker = sum(floor < 0.9 * level for floor in sensor_floors)
             if votes >= max(darker, len(images) / 4):
                 raised[level] += compress(images, [at == level for at in pedestals])
     level = max(raised, key=lambda level: len(raised[level]), default=0)
-    # One image among many of other sizes may look like this by chance.
-    if not level or len(raised[level]) < min(len(floors) / 4, _CONVINCING_IMAGES):
+    if not level or len(raised[level]) < enough:
         return []
     mixed = len(raised) > 1 or min(floors) < 0.9 * level
     message = (
@@ -208,25 +238,59 @@ def _black_level_left_in(sensors: Sequence[Sequence[_Image]]) -> list[Problem]:
     return [Problem(message, blocking=True)]
 
 
-def _pale_shadows(sensors: Sequence[Sequence[_Image]]) -> Iterator[Problem]:
-    """The weaker sign of a black level, which is all that pictures without deep shadows give."""
+def _is_shaded(facts: Mapping[str, Any]) -> bool:
+    """Whether an image shows a coloured light at several strengths."""
+    rise = _rise(facts)
+    return facts["textured"] and min(rise) > 0.05 * min(facts["shadow"]) and 0.1 < _tint(rise) < 3
+
+
+def _vanishing_point(images: Sequence[Mapping[str, Any]]) -> tuple[float, float]:
+    """The value at which the images would be neutral, were they darker, and its standard error.
+
+    Each image's shadows are `point + share * rise` in three channels, which gives the point and a
+    check on it. Light of any colour vanishes at the black level.
+    """
+    shadow = np.array([facts["shadow"] for facts in images])
+    rise = np.array([_rise(facts) for facts in images])
+    tint = rise - rise.mean(axis=1, keepdims=True)
+    share = (tint * shadow).sum(axis=1) / (tint**2).sum(axis=1)
+    points = shadow - share[:, None] * rise
+    misfit = points.std(axis=1) * np.sqrt((rise**2).sum(axis=1) / (tint**2).sum(axis=1))
+    point = np.median(points.mean(axis=1))
+    scatter = 1.5 * np.median(abs(points.mean(axis=1) - point))
+    count = min(len(images), 25)  # what a set's pictures have in common never averages out
+    return float(point), float(np.hypot(np.median(misfit), scatter) / math.sqrt(count))
+
+
+def _paling_shadows(sensors: Sequence[Sequence[_Image]], enough: float) -> list[Problem]:
+    """The sign of a black level that is left to pictures without deep shadows."""
+    problems = []
     for sensor in sensors:
-        pale = [
-            image
-            for image in sensor
-            if not _is_stated(image, 0)
-            and image.facts["textured"]
-            and min(image.facts["shadow"]) > max(60, 0.05 * image.facts["middle"][1])
-            and _tint(image.facts["bright"]) > max(0.1, 1.5 * _tint(image.facts["shadow"]))
-        ]
-        if len(pale) > 0.75 * len(sensor):
-            yield Problem(
-                f"The shadows of {_paths(pale)} are paler than the rest, and stop at "
-                f"{min(image.facts['least'] for image in pale):g}. If a black level is still in "
-                "the pixels, give --black-level; if not, --black-level 0 ends this note.",
-                blocking=False,
-            )
-            return
+        images = [image for image in sensor if _is_shaded(image.facts)]
+        if len(images) < len(sensor) / 2:
+            continue
+        facts = [image.facts for image in images]
+        point, doubt = _vanishing_point(facts)
+        floor = median(min(each["shadow"]) for each in facts)
+        negligible = median(max(0.03 * each["middle"][1], 4 * each["step"]) for each in facts)
+        if not max(56, negligible, 3 * doubt, 0.15 * floor) < point < 1.1 * floor:
+            continue
+        usual = min(_USUAL_BLACK_LEVELS, key=lambda level: abs(level - point))
+        is_usual = abs(usual - point) + doubt < min(0.03 * math.sqrt(len(facts)), 0.1) * usual
+        is_shared = sum(map(_is_photograph, facts)) >= _CONVINCING_IMAGES and point > 15 * doubt
+        is_sure = (
+            (is_usual or (is_shared and point < max(_USUAL_BLACK_LEVELS)))
+            and _are_unbalanced(images)
+            and len(images) >= enough
+        )
+        message = (
+            f"A black level {'seems to' if is_sure else 'may'} be still in the pixels: the colours "
+            f"of {_paths(images)} fade to neutral near {point:.0f}, not 0. Give the camera's "
+            f"level, which may be --black-level {usual if is_usual else round(point)}, or "
+            "--black-level 0 if the pixels are right as they are."
+        )
+        problems.append(Problem(message, blocking=is_sure))
+    return sorted(problems, key=lambda problem: not problem.blocking)[:1]
 
 
 def _piled_below_white(sensors: Sequence[Sequence[_Image]]) -> Iterator[Problem]:

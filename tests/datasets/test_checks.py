@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 
@@ -60,11 +62,24 @@ def test_find_problems__sees_a_black_level_in_one_black_patch(tmp_path):
     assert "--black-level 2048" in blocking(location)[0]
 
 
-@pytest.mark.parametrize(("level", "notes"), [(0, 0), (2048, 1)])
-def test_find_problems__remarks_on_pale_shadows_that_prove_nothing(tmp_path, level, notes):
-    location = save(tmp_path, level + (0.1 + NOISE) * 9000 * LIGHT)
-    found = [(each.blocking, "paler than" in each.message) for each in problems(location)]
-    assert found == [(False, True)] * notes
+@pytest.mark.parametrize("level", [256, 2048])
+def test_find_problems__sees_a_black_level_without_deep_shadows(tmp_path, level):
+    scenes = (0.1 + NOISE) * 9000 * LIGHT
+    assert problems(save(tmp_path, scenes)) == []
+    assert f"--black-level {level}," in blocking(save(tmp_path, scenes + level))[0]
+
+
+def test_find_problems__sees_any_black_level_that_hazy_photographs_share(tmp_path):
+    hazy = [(photo(64, 96, np.float32, seed) + np.multiply(LIGHT, 0.1)) * 3000 for seed in range(8)]
+    assert blocking(save(tmp_path, hazy), white_level=65535) == []
+    (message,) = blocking(save(tmp_path, np.add(hazy, 340)), white_level=65535)
+    assert int(re.search(r"--black-level (\d+)", message)[1]) == pytest.approx(340, abs=15)
+
+
+def test_find_problems__only_remarks_on_an_unusual_level_in_drawn_images(tmp_path):
+    (problem,) = problems(save(tmp_path, 1500 + (0.1 + NOISE) * 9000 * LIGHT))
+    assert not problem.blocking
+    assert "A black level may be" in problem.message
 
 
 @pytest.mark.parametrize("ceiling", [3692, 4095, 15303])
@@ -104,6 +119,7 @@ HARMLESS = {
     "photos from eight bits": [np.ceil(image * 64) * 257 for image in PHOTOS],
     "haze": [(image * 0.3 + np.multiply(LIGHT, 0.4)) * 5000 for image in PHOTOS],
     "neutral haze": [image * 20000 + 15000 for image in PHOTOS],
+    "balanced, in thin haze": [PHOTOS[0] / LIGHT * (10500, 10000, 9000) + 1000],
 }
 
 
