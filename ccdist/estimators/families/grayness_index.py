@@ -19,6 +19,7 @@ from ccdist.estimators.parameters import Parameter, Params, number
 
 # The authors' thresholds, as shares of full scale.
 TOO_BRIGHT, TOO_DARK, TOO_FLAT = 0.95, 0.0315, 1e-4
+GLARE = 1e12  # what lies under an unfilled mask counts as this at most, so that squares stay finite
 SIGMA, GRADIENT_REACH, BOX_REACH = 0.5, 2, 3
 # Their 5x5 kernel is the Gaussian derivative at SIGMA, times this.
 _BELL = np.exp(-2 * np.arange(-2, 3) ** 2)
@@ -47,10 +48,12 @@ def _grayness(frame: Frame) -> tuple[np.ndarray, np.ndarray]:
     step = max(32, STRIP_PIXELS // width)
     strips = [(top, min(top + step, height)) for top in range(0, height, step)]
     raw, usable = np.empty(frame.shape, np.float32), frame.valid.copy()
+    scale = frame.full_scale or 1
     for top, bottom in strips:
         first, last = max(top - GRADIENT_REACH, 0), min(bottom + GRADIENT_REACH, height)
         planes = _wrapped(frame.linear.transpose(2, 0, 1), first, last)
-        planes /= np.float32(frame.full_scale or 1)
+        np.minimum(planes, np.float32(min(GLARE * scale, 1e38)), out=planes)
+        planes /= np.float32(scale)
         strip, good = _measure(planes)
         raw[top:bottom] = strip[top - first : bottom - first]
         usable[top:bottom] &= good[top - first : bottom - first]
@@ -109,7 +112,7 @@ def _box_sum(padded: np.ndarray) -> np.ndarray:
 
 GRAYNESS_INDEX = Untrained(
     family="grayness_index",
-    version=1,
+    version=2,
     summary="Mean of the pixels most likely to be grey (Qian et al.)",
     parameters=(Parameter("percent", 0.1, number(0, 100, above=True)),),
     estimate=estimate,

@@ -50,7 +50,8 @@ def _settle(
     moving = np.arange(len(runs))
     block = np.empty(SPARE + BLOCK)
     for _ in range(MAX_PASSES):
-        gains = (1 / (lights[moving] * brightest)).astype(np.float32)
+        with np.errstate(over="ignore"):  # only beside huge values under an unfilled mask
+            gains = (1 / (lights[moving] * brightest)).astype(np.float32)
         sums = np.zeros((len(moving), 3))
         spans = runs.offsets[moving], runs.offsets[moving + 1]
         _sum_edges(across, down, runs.values, *spans, gains, kappa, p, block, sums)

@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 from numpy.testing import assert_array_equal
 
 from ccdist.core.status import Status
@@ -30,3 +31,11 @@ def test_grayness_index__does_not_depend_on_its_strips(monkeypatch):
 
 def test_grayness_index__fails_where_all_is_too_dark():
     assert answer("grayness_index", textured_grey(), white_level=100).status == Status.NO_SIGNAL
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("hidden", [1e20, 3e38])
+def test_grayness_index__outlasts_huge_values_under_an_unfilled_mask(hidden):
+    image, exclude = textured_grey().astype(np.float32), np.zeros((48, 64), bool)
+    image[10:20, 10:20], exclude[10:20, 10:20] = hidden, True
+    assert error("grayness_index", image, exclude=exclude, mask_fill="none") < 1e-3

@@ -5,6 +5,7 @@ from numpy.testing import assert_array_equal
 import ccdist
 from ccdist.core.angles import recovery_error, unit
 from ccdist.core.filters import derivative
+from ccdist.core.status import Status
 from tests.estimators.scenes import answer, checked_pattern, error, oracle_errors, textured_grey
 
 
@@ -54,3 +55,11 @@ def test_weighted_grey_edge__answers_alike_alone_and_in_a_sweep():
     sweep = answer("weighted_grey_edge:kappa=1+4,sigma=1+2", checked_pattern())
     alone = answer("weighted_grey_edge:kappa=4,sigma=1", checked_pattern())
     assert_array_equal(sweep.rgb[0, 2], alone.rgb[0, 0])
+
+
+@pytest.mark.filterwarnings("error")
+def test_weighted_grey_edge__fails_quietly_when_an_unfilled_mask_overflows_its_edges():
+    image, exclude = textured_grey().astype(np.float32), np.zeros((48, 64), bool)
+    image[10:20, 10:20], exclude[10:20, 10:20] = 3e38, True
+    found = answer("weighted_grey_edge", image, exclude=exclude, mask_fill="none")
+    assert found.status > Status.RELAXED
