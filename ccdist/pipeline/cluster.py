@@ -37,7 +37,6 @@ def local_client(workers: int) -> Iterator[Client]:
                 host="127.0.0.1",
                 protocol="tcp://",
                 dashboard_address="127.0.0.1:0",
-                worker_dashboard_address="127.0.0.1:0",
                 scheduler_kwargs={"dashboard": False},
                 silence_logs=logging.CRITICAL,
             )
