@@ -13,7 +13,7 @@ ENV DO_NOT_TRACK=1 \
     PYTHONUNBUFFERED=1
 
 WORKDIR /source
-COPY pyproject.toml constraints.txt README.md ./
+COPY pyproject.toml constraints.txt LICENSE README.md ./
 COPY ccdist ccdist
 COPY flows flows
 # pip compiles what it installs; the base image comes without the standard library's bytecode.

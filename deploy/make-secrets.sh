@@ -1,13 +1,18 @@
 #!/bin/sh
 # Write random passwords to FOLDER/.env, and a private CA and certificates to FOLDER/secrets.
-# Usage: make-secrets.sh [FOLDER [HOST]...]. Each HOST is another name that clients may use.
+# Usage: make-secrets.sh [FOLDER [HOST]...]. Each HOST is a name or IP address for clients.
 set -eu
 
 folder=${1:-$(dirname "$0")}
 [ $# -eq 0 ] || shift
 names="DNS:localhost,IP:127.0.0.1"
 for host in "$@"; do
-    names="$names,DNS:$host"
+    case $host in
+    *:*) kind=IP ;;
+    *[!0-9.]*) kind=DNS ;;
+    *) kind=IP ;;
+    esac
+    names="$names,$kind:$host"
 done
 
 mkdir -p "$folder"

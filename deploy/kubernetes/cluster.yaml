@@ -53,6 +53,8 @@ spec:
             - worker
             - --name=$(DASK_WORKER_NAME)
             - --nthreads=1
+            # Dask would otherwise divide the pod's memory by the number of cores in the node.
+            - --memory-limit=2GiB
             - --no-dashboard
             - --dashboard-address=127.0.0.1:0
           envFrom:

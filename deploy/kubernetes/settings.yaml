@@ -21,4 +21,6 @@ data:
   study.toml: |
     dataset = "s3://ccdist/frames"
     store = "s3://ccdist/frames.ccdist"
+    # This file is a link into a folder whose name differs from pod to pod.
+    code_directory = "/study"
     estimators = ["grey_world", "white_patch", "shades_of_grey", "grey_edge"]

@@ -1,19 +1,23 @@
 """The files in deploy/: their promises, their own tools' verdicts, and the stack at work."""
 
 import json
+import re
 import shutil
 import signal
 import ssl
 import stat
 import subprocess
+import tomllib
 
+import httpx
+import pytest
 import yaml
 
 import ccdist
 from tests.service.buckets import download, open_bucket, upload
 from tests.service.ending import assert_only_loopback
 from tests.service.prefect_api import OFTEN, QUICK_POLLS, Api
-from tests.service.processes import until
+from tests.service.processes import free_ports, until
 from tests.service.stack import DEPLOY, SERVICES, Stack, require
 from tests.service.stores import assert_same_numbers, newest, numbers, write_frames
 
@@ -32,6 +36,24 @@ def test_make_secrets__private_random_and_never_replaced(tmp_path):
     assert (folders[0] / ".env").read_text() == one
 
 
+@pytest.mark.parametrize(
+    ("host", "check"),
+    [("lab1.example", "-verify_hostname"), ("192.0.2.7", "-verify_ip"), ("::1", "-verify_ip")],
+)
+def test_make_secrets__certifies_the_host(host, check, tmp_path):
+    require("openssl")
+    subprocess.run([DEPLOY / "make-secrets.sh", tmp_path, host], check=True, capture_output=True)
+    verify = ["openssl", "verify", "-CAfile", "ca.pem", check, host, "prefect.pem"]
+    assert subprocess.check_output(verify, cwd=tmp_path / "secrets") == b"prefect.pem: OK\n"
+
+
+def test_dockerfile__copies_the_files_that_the_package_names():
+    project = tomllib.loads((DEPLOY.parent / "pyproject.toml").read_text())["project"]
+    for name in (project["readme"], *project["license-files"]):
+        assert name in (DEPLOY / "Dockerfile").read_text().split()
+        assert f"!{name}" in (DEPLOY / "Dockerfile.dockerignore").read_text().split()
+
+
 def test_compose__needs_secrets_and_publishes_on_loopback(tmp_path):
     require("docker-compose")
     shutil.copy(DEPLOY / "compose.yaml", tmp_path)
@@ -45,9 +67,13 @@ def test_compose__needs_secrets_and_publishes_on_loopback(tmp_path):
     assert [port["host_ip"] for port in ports] == ["127.0.0.1", "127.0.0.1"]
 
 
-def test_manifests__match_compose_and_this_version():
+def manifests():
     texts = [path.read_text() for path in sorted(DEPLOY.glob("kubernetes/*.yaml"))]
-    found = {(m["kind"], m["metadata"]["name"]): m for t in texts for m in yaml.safe_load_all(t)}
+    return {(m["kind"], m["metadata"]["name"]): m for t in texts for m in yaml.safe_load_all(t)}
+
+
+def test_manifests__match_compose_and_this_version():
+    found = manifests()
     cluster = found["DaskCluster", "ccdist"]["spec"]
     pods = [cluster["scheduler"], cluster["worker"]]
     pods.append(found["Deployment", "ccdist-service"]["spec"]["template"])
@@ -58,6 +84,43 @@ def test_manifests__match_compose_and_this_version():
     tls = {k: v for k, v in SERVICES["service"]["environment"].items() if k.startswith("DASK")}
     assert found["ConfigMap", "ccdist-tls"]["data"] == {
         name: value.replace("/run/secrets", "/tls") for name, value in tls.items()
+    }
+
+
+@pytest.mark.long
+def test_manifests__cluster_as_local_processes(bench, gate, tmp_path):
+    stack, found, (health,) = Stack(bench), manifests(), free_ports(1)
+    tls = found["ConfigMap", "ccdist-tls"]["data"]
+    bench.environment |= {k: v.replace("/tls", f"{tmp_path}/secrets") for k, v in tls.items()}
+
+    def start(role, *more):
+        (container,) = found["DaskCluster", "ccdist"]["spec"][role]["spec"]["containers"]
+        given = {each["name"]: each["value"].replace("ccdist-", "") for each in container["env"]}
+        environment = {name: stack.localised(value) for name, value in given.items()}
+        words = map(stack.localised, container["args"])
+        return bench.start(*words, "--host=127.0.0.1", *more, env=environment)
+
+    scheduler, worker = (
+        start("scheduler", f"--dashboard-address=127.0.0.1:{health}"),
+        start("worker"),
+    )
+    scheduler.until_it_says("Register worker addr: tls://")
+    assert re.search(r"Memory: +2.00 GiB", worker.output)
+    with httpx.Client(base_url=f"http://127.0.0.1:{health}", trust_env=False) as web:
+        assert web.get("/health").status_code == 200
+        assert web.get("/info/main/workers.html").status_code == 404
+
+    # A ConfigMap's files are links into a folder of the pod's own.
+    (tmp_path / "..pod").mkdir()
+    study = found["ConfigMap", "ccdist-study"]["data"]["study.toml"]
+    study = re.sub("s3://ccdist|/study", str(tmp_path), study)
+    (tmp_path / "..pod/study.toml").write_text(study)
+    (tmp_path / "study.toml").symlink_to("..pod/study.toml")
+    write_frames(tmp_path / "frames", 3)
+    address = f"--scheduler=tls://127.0.0.1:{stack.ports['scheduler']}"
+    bench.ccdist("run", "study.toml", "-e", "probes.gate", address).finish()
+    assert newest(tmp_path / "frames.ccdist").settings["functions"] == {
+        "probes.gate": str(tmp_path)
     }
 
 
