@@ -11,6 +11,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
+from urllib.request import getproxies
 
 import httpx
 from prefect.client.orchestration import get_client
@@ -52,10 +53,24 @@ def prefect_server(*, schedules: bool = False, port: int = 0) -> Iterator[Server
     password = login.read_text().strip()
     with (
         _loopback(schedules, port, password) as url,
+        _bypassing_proxies(),
         temporary_settings({PREFECT_API_URL: url, PREFECT_API_AUTH_STRING: password}),
         _flushing(),
     ):
         yield Server(url, login)
+
+
+@contextmanager
+def _bypassing_proxies() -> Iterator[None]:
+    """Prefect's clients would send even loopback requests, login and all, to the user's proxy."""
+    before, exempt = os.environ.get("no_proxy"), getproxies().get("no", "")
+    if getproxies() and exempt != "*":
+        os.environ["no_proxy"] = f"{exempt},127.0.0.1".lstrip(",")
+    try:
+        yield
+    finally:
+        os.environ.pop("no_proxy", None)
+        os.environ.update({} if before is None else {"no_proxy": before})
 
 
 @contextmanager
@@ -70,18 +85,22 @@ def _flushing() -> Iterator[None]:
 
 
 def _check_configured(url: str) -> None:
-    shown = httpx.URL(url).copy_with(userinfo=b"")
+    if "@" in url:  # Prefect would write it into every run's log
+        raise InputError(
+            "PREFECT_API_URL must not hold credentials. "
+            "Move user:password to PREFECT_API_AUTH_STRING."
+        )
     try:
         with get_client(sync_client=True) as client:
             client.read_flows(limit=1)
     except httpx.HTTPStatusError as error:
         raise InputError(
-            f"The Prefect server at {shown} answered {error.response.status_code}. "
+            f"The Prefect server at {url} answered {error.response.status_code}. "
             "Check PREFECT_API_URL, and PREFECT_API_AUTH_STRING or PREFECT_API_KEY."
         ) from None
     except (httpx.TransportError, RuntimeError) as error:
         raise CcdistError(
-            f"Cannot reach the Prefect server at {shown} ({error.__cause__ or error}). "
+            f"Cannot reach the Prefect server at {url} ({error.__cause__ or error}). "
             "Start it, or unset PREFECT_API_URL to use a temporary one."
         ) from None
 

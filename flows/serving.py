@@ -11,7 +11,9 @@ import time
 from contextlib import nullcontext, suppress
 from contextvars import copy_context
 from multiprocessing.process import BaseProcess
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, cast
+from uuid import UUID
 
 import httpx
 from prefect.client.schemas.schedules import CronSchedule
@@ -20,10 +22,11 @@ from prefect.types.entrypoint import EntrypointType
 from pydantic import ValidationError
 
 from ccdist.exceptions import CcdistError, InputError
-from ccdist.flows.history import wait_until_recorded
+from ccdist.flows.history import renew_missed_runs, wait_until_recorded
 from ccdist.flows.observing import quiet_console, short_name
+from ccdist.flows.parameters import refuse_credentials
 from ccdist.flows.server import prefect_server
-from ccdist.flows.studies import CALLER, Caller, refresh, reprocess
+from ccdist.flows.studies import CALLER, Caller, refresh, report_file, reprocess
 from ccdist.locations import absolute
 from ccdist.pipeline.forking import start_tracker
 from ccdist.pipeline.observer import Observer
@@ -76,13 +79,14 @@ def serve(
     """
     observer = observer or Observer()
     schedule = _schedule(cron, timezone)
+    refuse_credentials({"source": source, "report": report, "settings": settings})
     request = make_request(source, **settings)
+    refuse_credentials(given := request.as_json())
     prepare_study(request, Store(request.store))  # a mistake shows now, not in the night
-    given = request.as_json()
     parameters = {
-        "source": absolute(source),
+        "source": _lasting(source),
         "settings": {key: given[key] for key, value in settings.items() if value is not None},
-        "report": report and os.path.abspath(report),
+        "report": report and str(report_file(report).absolute()),
         "keep": keep,
     }
     name = name or short_name(request.store)
@@ -90,7 +94,7 @@ def serve(
         raise InputError(f"{name!r} cannot name a deployment. Use letters, digits and dashes.")
     with prefect_server(schedules=True, port=port) as server:
         runner = Runner(name, limit=1, pause_on_shutdown=False)
-        runner.add_flow(
+        deployment = runner.add_flow(
             refresh,
             name=name,
             schedules=[schedule],
@@ -99,11 +103,18 @@ def serve(
             concurrency_limit=None if server.login else 1,
             entrypoint_type=EntrypointType.MODULE_PATH,
         )
+        renew_missed_runs(cast(UUID, deployment), parameters)
         observer.note(f"Serving {refresh.name}/{name} at '{cron}' ({timezone}).")
         observer.note(f"Prefect: {server.api_url.removesuffix('/api')}")
         if server.login:
             observer.note(f"Its login is in {server.login}")
         _run_until_interrupted(runner)
+
+
+def _lasting(source: str | os.PathLike[str]) -> str:
+    """Links to a study file are left for each run to follow: Kubernetes edits by swapping one."""
+    location = absolute(source)
+    return str(Path(source).expanduser().absolute()) if os.path.isfile(location) else location
 
 
 def _run_until_interrupted(runner: Runner) -> None:

@@ -1,9 +1,6 @@
-"""The flows. They only wire: every stage also runs without Prefect.
+"""The flows. They only wire: every stage also runs without Prefect."""
 
-Their parameters are locations and settings, which Prefect records. Credentials stay in the
-environment.
-"""
-
+import os
 from collections.abc import Callable, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -19,6 +16,7 @@ from prefect.states import State
 from ccdist.exceptions import InputError
 from ccdist.flows.history import cancel_overdue_runs
 from ccdist.flows.observing import FlowObserver, post_leaderboard
+from ccdist.flows.parameters import Location, Overrides, guarded, refuse_credentials
 from ccdist.launch import report_failures
 from ccdist.locations import storage_errors
 from ccdist.pipeline.observer import Observer
@@ -50,10 +48,11 @@ class Caller:
 CALLER: ContextVar[Caller | None] = ContextVar("ccdist_caller", default=None)
 
 
+@guarded
 @flow(name="ccdist-reprocess", persist_result=False)
 def reprocess(
-    source: str | None = None,
-    settings: dict[str, Any] | None = None,
+    source: Location | None = None,
+    settings: Overrides | None = None,
     retry_delays: Sequence[float] = RETRY_DELAYS,
 ) -> Outcome:
     """Bring a store up to date with a dataset, a study.toml or its own settings.
@@ -64,13 +63,14 @@ def reprocess(
     return _run_stages(make_request(source, **settings or {}), retry_delays)
 
 
+@guarded
 @flow(name="ccdist-train-fusion", persist_result=False)
 def train_fusion(
-    source: str,
+    source: Location,
     spec: str = "fusion_forest",
     inputs: list[str] | None = None,
     label: str = "fusion",
-    settings: dict[str, Any] | None = None,
+    settings: Overrides | None = None,
     retry_delays: Sequence[float] = RETRY_DELAYS,
 ) -> str:
     """Cross-validate and fit a fusion of `inputs`, and add it to the results as `label`.
@@ -84,10 +84,11 @@ def train_fusion(
     return f"{outcome.store}@{outcome.commit.number}"
 
 
+@guarded
 @flow(name="ccdist-evaluate", persist_result=False)
 def evaluate(
-    store: str,
-    report: str = "report.html",
+    store: Location,
+    report: Location = "report.html",
     commit: int | None = None,
     retry_delays: Sequence[float] = RETRY_DELAYS,
 ) -> Path:
@@ -96,11 +97,12 @@ def evaluate(
     return _as_task("report", lambda: _write_report(store, commit, report), retry_delays)
 
 
+@guarded
 @flow(name="ccdist-refresh", persist_result=False)
 def refresh(
-    source: str,
-    settings: dict[str, Any] | None = None,
-    report: str | None = None,
+    source: Location,
+    settings: Overrides | None = None,
+    report: Location | None = None,
     keep: int | None = None,
     retry_delays: Sequence[float] = RETRY_DELAYS,
 ) -> Outcome:
@@ -118,6 +120,7 @@ def refresh(
 def _run_stages(request: Request, delays: Sequence[float]) -> Outcome:
     if request.dry_run:
         raise InputError("A flow makes no dry run. Remove dry_run, or use `ccdist run --dry-run`.")
+    refuse_credentials(request.as_json())  # a study.toml's would reach the run's log
     caller = CALLER.get()
     observer = FlowObserver(caller.observer if caller else None)
     with Run(request, client=caller.client if caller else None, observer=observer) as run:
@@ -139,10 +142,16 @@ def _run_stages(request: Request, delays: Sequence[float]) -> Outcome:
     return outcome
 
 
+def report_file(report: str | os.PathLike[str]) -> Path:
+    if "://" in os.fspath(report):
+        raise InputError(f"The report cannot be written to {report}. Name a local file.")
+    return Path(report)
+
+
 def _write_report(store: str, commit: int | None, path: str) -> Path:
     from ccdist.report.page import write_report
 
-    return write_report(Published.open(store, commit), Path(path))
+    return write_report(Published.open(store, commit), report_file(path))
 
 
 def _as_task(name: str, work: Callable[[], Result], delays: Sequence[float]) -> Result:

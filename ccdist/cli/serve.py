@@ -1,6 +1,5 @@
 """`ccdist serve`."""
 
-from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
@@ -19,7 +18,9 @@ def serve(
     allow_removals: Annotated[
         bool | None, Option("--allow-removals", help="Go on if over a fifth of the images is gone.")
     ] = None,
-    report: Annotated[Path | None, Option(help="Write this HTML report after each run.")] = None,
+    report: Annotated[
+        str | None, Option(metavar="FILE", help="Write this HTML report after each run.")
+    ] = None,
     keep: Annotated[
         int | None, Option(min=1, help="After each run, do `ccdist store gc --keep` with this.")
     ] = None,

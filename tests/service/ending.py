@@ -1,8 +1,6 @@
 """What must hold of any running command: where it listens, and how it ends."""
 
-import os
 import signal
-import time
 from contextlib import suppress
 
 import psutil
@@ -10,8 +8,6 @@ import psutil
 from tests.service.guard.sitecustomize import LOOPBACK
 from tests.service.processes import until
 from tests.service.stores import errors_in
-
-PROMISED_SECONDS = 5
 
 
 def assert_only_loopback(job, bench):
@@ -25,15 +21,10 @@ def assert_only_loopback(job, bench):
     assert hosts | bench.addresses() <= set(LOOPBACK)
 
 
-def assert_ends_promptly(job, sign):
-    """Ctrl-C reaches the whole foreground group, and a supervisor's SIGTERM only the command."""
+def assert_ends_on(sign, job, gate):
+    """The gate stays closed, so a command that waited for its task would never end."""
     assert len(job.family()) > 1
-    start = time.monotonic()
-    (os.killpg if sign == signal.SIGINT else os.kill)(job.process.pid, sign)
+    job.interrupt(sign)
     until(lambda: not job.family(), f"every process to end, see {job.log}")
-    elapsed = time.monotonic() - start
-    job.process.wait()
-    print(f"{sign.name} ended it in {elapsed:.1f} s")
-    # The promise is for a machine with a core to spare.
-    assert elapsed < PROMISED_SECONDS * (1 + max(0, os.getloadavg()[0] - 1))
-    assert errors_in(job.output) == []
+    assert gate.is_closed()
+    assert errors_in(job.finish(-sign if sign == signal.SIGKILL else 128 + sign)) == []

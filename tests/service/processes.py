@@ -1,6 +1,7 @@
 """Real processes for tests: on loopback, with logs, and none left running."""
 
 import os
+import signal
 import socket
 import subprocess
 import sys
@@ -91,6 +92,10 @@ class Job:
         """Its output, once it has ended with this exit status."""
         assert self.process.wait(PATIENCE) == status, self.output
         return self.output
+
+    def interrupt(self, sign):
+        """Ctrl-C reaches the whole foreground group, and a supervisor's signal only the command."""
+        (os.killpg if sign == signal.SIGINT else os.kill)(self.process.pid, sign)
 
     def kill(self):
         for member in self.family():

@@ -45,6 +45,9 @@ class Gate:
     def open(self):
         (self.folder / "closed").unlink(missing_ok=True)
 
+    def is_closed(self):
+        return (self.folder / "closed").exists()
+
     def waiting(self):
         """The ids of the processes that have come to it since it closed."""
         return {int(path.suffix[1:]) for path in self.folder.glob("waiting.*")}

@@ -14,7 +14,7 @@ import pytest
 import xarray as xr
 
 import ccdist
-from tests.service.ending import assert_ends_promptly, assert_only_loopback
+from tests.service.ending import assert_ends_on, assert_only_loopback
 from tests.service.processes import until
 from tests.service.stores import (
     assert_same_numbers,
@@ -145,8 +145,7 @@ def test_run__keeps_to_loopback_and_ends_on_a_signal(sign, bench, gate, tmp_path
     job.until(gate.waiting, "a task")
 
     assert_only_loopback(job, bench)
-    assert_ends_promptly(job, sign)
-    assert job.process.returncode == 128 + sign
+    assert_ends_on(sign, job, gate)
 
 
 @pytest.mark.parametrize("room", [40_000, pytest.param(500_000, marks=pytest.mark.long)])
@@ -183,4 +182,4 @@ def test_run__signal_while_the_cluster_starts(delay, sign, bench, gate, tmp_path
     job = bench.ccdist("run", "frames", "-e", "probes.gate", "--workers=2")
     job.until_it_says("Ingest")
     time.sleep(delay)
-    assert_ends_promptly(job, sign)
+    assert_ends_on(sign, job, gate)
