@@ -7,7 +7,7 @@ from ccdist.core.frame import Encoding
 from ccdist.core.keys import digest
 
 # Raise this whenever the same files would decode to other arrays or facts.
-DECODER_VERSION = 1
+DECODER_VERSION = 2
 
 Rgb = tuple[float, float, float]
 

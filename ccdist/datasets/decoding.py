@@ -20,6 +20,16 @@ MAX_FILE_BYTES = 4 * 2**30
 
 _DEEP_RGB = bytes([16, 2, 0, 0, 0])  # in a PNG's header: 16 bits, RGB, not interlaced
 _WORTH_A_KERNEL = 250_000  # pixels; thumbnails would not repay loading it
+_ORIENTATION = 0x0112  # the EXIF tag, and what makes an image with each of its values upright
+_TURNS = {
+    2: "FLIP_LEFT_RIGHT",
+    3: "ROTATE_180",
+    4: "FLIP_TOP_BOTTOM",
+    5: "TRANSPOSE",
+    6: "ROTATE_270",
+    7: "TRANSVERSE",
+    8: "ROTATE_90",
+}
 _XYZ_FROM_SRGB = np.array(
     [[0.412453, 0.357580, 0.180423], [0.212671, 0.715160, 0.072169], [0.019334, 0.119193, 0.950227]]
 )
@@ -121,15 +131,16 @@ def _png(stream: BinaryIO) -> Decoded:
 
 def _jpeg(stream: BinaryIO) -> Decoded:
     # Not `Image.open`, which has a pixel limit of its own.
-    from PIL.ImageOps import exif_transpose
+    from PIL.Image import Transpose
     from PIL.JpegImagePlugin import JpegImageFile
 
     image = JpegImageFile(stream)
     _check_size(image.height, image.width)
     if image.mode == "CMYK":
         raise InputError("a CMYK image. Save it as RGB.")
-    exif_transpose(image, in_place=True)
-    return Decoded(np.asarray(image), encoding="srgb")
+    # Not `exif_transpose`, which fails when it cannot write some other tag back.
+    turn = _TURNS.get(image.getexif().get(_ORIENTATION, 1))
+    return Decoded(np.asarray(image.transpose(Transpose[turn]) if turn else image), encoding="srgb")
 
 
 def _tiff(stream: BinaryIO) -> Decoded:
@@ -159,6 +170,13 @@ def _tiff(stream: BinaryIO) -> Decoded:
         values = page.asarray(maxworkers=1)
         if kind == PHOTOMETRIC.PALETTE:
             return Decoded(np.asarray(page.colormap).T[values])
+        # MATLAB stores true as 0 under this tag. Only tifffile sets it without meaning it.
+        if (
+            kind == PHOTOMETRIC.MINISWHITE
+            and values.dtype == bool
+            and page.software != "tifffile.py"
+        ):
+            return Decoded(~values)
         if page.axes == "SYX":
             values = np.moveaxis(values, 0, -1)
         narrow = values.dtype.kind == "u" and page.bitspersample < 8 * values.itemsize

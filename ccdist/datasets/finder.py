@@ -24,20 +24,24 @@ def loosely(path: str) -> str:
 
 
 class Finder:
-    """Looks up images by path, by id without an extension, or by bare name."""
+    """Looks up images by path, by id without an extension, or by bare name.
 
-    def __init__(self, folder: Folder) -> None:
-        self._folder = folder
+    Paths start at `root`: nothing, or a sub-folder that holds all the images, with its slash.
+    """
+
+    def __init__(self, folder: Folder, root: str) -> None:
+        self._folder, self._root = folder, root
 
     def matches(self, typed: str) -> list[File]:
         """The files that fit best. More than one means that the path is ambiguous."""
         files, location = self._folder.files, self._folder.location
-        if typed in files:
-            return [files[typed]]
+        if file := files.get(self._root + typed):
+            return [file]
         path = posixpath.normpath(typed.replace("\\", "/"))
-        if path in files:
-            return [files[path]]
-        if not is_remote(location) and os.path.isfile(real := os.path.join(location, path)):
+        if file := files.get(self._root + path):
+            return [file]
+        home = f"{location}/{self._root}".rstrip("/")
+        if not is_remote(location) and os.path.isfile(real := os.path.join(home, path)):
             # Outside the dataset, or hidden in it.
             real = os.path.join(os.path.realpath(os.path.dirname(real)), base_name(path))
             relative = os.path.relpath(real, location).replace(os.sep, "/")
@@ -46,7 +50,7 @@ class Finder:
         parts = loosely(path).split("/")
         if _ABSOLUTE.match(path):  # where the dataset once was
             tails = ["/".join(parts[start:]) for start in range(len(parts))]
-        elif parts[0] == loosely(base_name(location)):
+        elif parts[0] == loosely(base_name(home)):
             tails = ["/".join(parts), "/".join(parts[1:])]
         else:
             tails = ["/".join(parts)]
@@ -59,7 +63,7 @@ class Finder:
     def _by_path(self) -> dict[str, list[File]]:
         index = defaultdict(list)
         for file in self._folder.images:
-            path = loosely(file.path)
+            path = loosely(file.path.removeprefix(self._root))
             index[path].append(file)
             index[image_name(path)].append(file)
         return index
@@ -68,8 +72,11 @@ class Finder:
     def _by_name(self) -> dict[str, list[File]]:
         images = self._folder.images
         # A folder that repeats the names at the top holds previews or maps, and no stand-ins.
-        top = {image_name(file.path) for file in images if "/" not in file.path}
-        echoes = {posixpath.dirname(file.path) for file in images if stem(file.path) in top} - {""}
+        home = self._root.rstrip("/")
+        top = {stem(file.path) for file in images if posixpath.dirname(file.path) == home}
+        echoes = {posixpath.dirname(file.path) for file in images if stem(file.path) in top} - {
+            home
+        }
         index = defaultdict(list)
         for file in images:
             if posixpath.dirname(file.path) in echoes:

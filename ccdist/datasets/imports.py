@@ -21,7 +21,6 @@ _NAMES = (
     *("image", "image_name", "image_id", "filename", "file", "name", "path", "id"),
     *("all_image_names", "image_names", "images", "filenames", "files", "names"),
 )
-_CHANNELS = (("r", "g", "b"), ("red", "green", "blue"))
 # Both are matched against `column_key` of a variable's name, or of what its columns share.
 _ESTIMATE = re.compile(r"(est|estimated?s?|y?pred|predicted|predictions?)(illuminants?|rgb)?|")
 _TRUTH = re.compile(r"gt.*|.*gt|.*truth.*|true.*|real.*|ytrue")
@@ -138,7 +137,7 @@ def _read_csv(data: bytes, path: str, variable: str | None) -> ImportedEstimates
         return ImportedEstimates(table.columns["1"], table.numbers("2", "3", "4"), None)
     if column := table.find("estimator"):
         table, variable = _one_estimator(table, column, variable)
-    triples = _triples(table)
+    triples = table.triples()
     chosen, truth = _choose(path, list(triples), variable)
     return ImportedEstimates(
         table.columns[column] if (column := table.find(*_NAMES)) else _unlabelled_names(table),
@@ -161,18 +160,6 @@ def _one_estimator(table: Table, column: str, variable: str | None) -> tuple[Tab
         listed = some(list(rows), shown=12)
         raise InputError(f"{table.source} has the estimators {listed}. Choose with --variable.")
     return table, variable
-
-
-def _triples(table: Table) -> dict[str, list[str]]:
-    """Sets of three columns such as `gt_r`, `gt_g` and `gt_b`, by what their names share."""
-    triples = {}
-    for key in map(column_key, table.columns):
-        for channels in _CHANNELS:
-            for start, end in ((key.removesuffix(channels[0]), ""), ("", key[len(channels[0]) :])):
-                columns = [start + channel + end for channel in channels]
-                if columns[0] == key and all(map(table.find, columns)):
-                    triples[start + end] = columns
-    return triples
 
 
 def match_rows(

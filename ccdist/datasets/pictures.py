@@ -133,15 +133,20 @@ def _rgb(values: np.ndarray, file: File) -> np.ndarray:
 def _mask(location: str, file: File) -> np.ndarray:
     decoded = decode(location, file)
     values = np.atleast_3d(decoded.values)
-    if values.shape[2] in (2, 4):
-        values, alpha = values[..., :-1], values[..., -1:]
-        # Strokes on a transparent layer are marked by their opacity alone.
-        if alpha.min() == 0 < alpha.max() and (values == values[0, 0]).all():
-            values = alpha
+    has_alpha = values.shape[2] in (2, 4)
     threshold = 127 if decoded.encoding == "srgb" else None  # JPEG rings around every edge
     marked = np.zeros(values.shape[:2], bool)
-    for channel in np.moveaxis(values, -1, 0):
+    for channel in np.moveaxis(values[..., :-1] if has_alpha else values, -1, 0):
         marked |= channel != 0 if threshold is None else channel > threshold
+    if not has_alpha or (opaque := values[..., -1] != 0).all() or not opaque.any():
+        return marked
+    if marked.all() or not marked.any():  # strokes on a transparent layer
+        return opaque
+    if (marked & ~opaque).any():
+        raise InputError(
+            f"{file.path}: its colours and its transparency mark different pixels. "
+            "Save the mask in black and white, with no alpha channel."
+        )
     return marked
 
 

@@ -72,6 +72,8 @@ def _why_empty(folder: Folder, layout: str, missing: Sequence[str]) -> str:
             f"{folder.location} has no images in the {layout} layout. "
             "Name another with --layout, or list the images in manifest.csv."
         )
+    if archives := folder.with_suffix("zip", "001", "7z", "rar", "tar", "gz", "tgz"):
+        return f"{folder.location} has no images. Unpack {some([file.path for file in archives])}."
     return f"{folder.location} has no images. PNG, TIFF, JPEG, .npy and camera raw files are read."
 
 

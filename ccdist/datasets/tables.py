@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import dropwhile, islice
+from itertools import dropwhile, islice, product
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from ccdist.exceptions import InputError
 
 _SEPARATORS = (",", ";", "\t", "|", " ")
 _TITLE_ROWS = 50
+_CHANNELS = (("r", "g", "b"), ("red", "green", "blue"))
 _BLANK = frozenset({"", "na", "n/a", "#n/a", "null", "none", "-"})
 _NUMBER = re.compile(r"[+-]?(([0-9]+[.,]?[0-9]*|[.,][0-9]+)(e[+-]?[0-9]+)?|nan|inf(inity)?)", re.I)
 # 2,048 is a little over two in some countries, and over two thousand in others.
@@ -55,6 +56,17 @@ class Table:
         """The column that answers to the earliest of `names`, however it is spelled."""
         spelled = {column_key(name): name for name in self.columns}
         return next((spelled[key] for key in map(column_key, names) if key in spelled), None)
+
+    def triples(self) -> dict[str, list[str]]:
+        """Sets of three columns such as `gt_r`, `gt_g` and `gt_b`, by what their names share."""
+        triples = {}
+        for key, channels in product(map(column_key, self.columns), _CHANNELS):
+            for start, end in ((key.removesuffix(channels[0]), ""), ("", key[len(channels[0]) :])):
+                names = [start + channel + end for channel in channels]
+                columns = list(filter(None, map(self.find, names)))
+                if names[0] == key and len(columns) == 3:
+                    triples[start + end] = columns
+        return triples
 
     def take(self, rows: Sequence[int]) -> "Table":
         columns = {name: [cells[row] for row in rows] for name, cells in self.columns.items()}

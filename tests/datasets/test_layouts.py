@@ -93,6 +93,25 @@ def test_gehler_shi__keeps_its_levels_from_eight_bit_copies(tmp_path):
     assert levels(location, by_name(location, layout="gehler-shi")["IMG_0281"]) == (0, 255)
 
 
+GEHLER_TRUTH = {"real_illum_568..mat": {"real_rgb": np.ones((568, 3))}}
+NUS_TRUTH = {
+    "Sony_gt.mat": {
+        "all_image_names": cells("Sony_0001"),
+        "groundtruth_illuminants": [[1, 2, 3]],
+        "darkness_level": 0,
+        "saturation_level": 4095,
+    }
+}
+
+
+@pytest.mark.parametrize(("name", "truth"), [("IMG_0281", GEHLER_TRUTH), ("Sony_0001", NUS_TRUTH)])
+def test_layouts__score_no_mask_or_preview_as_one_more_image(tmp_path, name, truth):
+    location = write(tmp_path, truth | {f"png/{name}.png": b"", f"Masks/{name}.png": b""})
+    assert list(by_name(location)) == [f"png/{name}"]
+    with pytest.raises(InputError, match=f"srgb/{name}.png would both be the image {name}"):
+        read_catalogue(write(tmp_path, {f"srgb/{name}.png": b""}))
+
+
 def test_cube__counts_lines_by_number_and_clips_below_each_maximum(tmp_path):
     lines = "".join(f"{number} 1 1\n" for number in range(1, 12))
     files = {"2.PNG": flat((3000, 9000, 4000)), "10.PNG": flat(), "cube+_gt.txt": lines}

@@ -66,6 +66,11 @@ def test_manifest__reads_the_same_however_it_was_saved(save, form):
         (CLEAN.replace("Canon", '"Canon', 1), "line 2: a quote is never closed"),
         (CLEAN.replace("m.png", "gone.png"), "line 2: there is no exclude 'gone.png'"),
         (CLEAN.replace("exclude", "mask"), "Call it exclude .* or include"),
+        (CLEAN.replace("exclude", "mask_path"), "Call it exclude .* or include"),
+        (CLEAN.replace("exclude", "exclusion_mask"), "Did you mean 'exclude'"),
+        (CLEAN.replace("black_level", "darkness_level"), "Did you mean 'black_level'"),
+        (CLEAN.replace("ISO", "Saturation level"), "Did you mean 'white_level'"),
+        ("image,exclude\nm.png,C:/set/masks/m.png", "both the image and its mask"),
         (CLEAN.replace("black_level", "black_levl"), "Did you mean 'black_level'"),
         (CLEAN.replace("ISO", "R"), "two columns are called"),
         (CLEAN.replace("image", "photo"), "no column 'image'"),
@@ -118,3 +123,23 @@ def test_manifest__takes_no_namesake_for_a_missing_image(save, tmp_path):
 def test_manifest__takes_no_truth_map_for_its_image(save):
     with pytest.raises(InputError, match="both the image and its truth map"):
         read_catalogue(save("image,truth_map\n00_0001.png,day/00_0001.png"))
+
+
+@pytest.mark.parametrize("form", ["semicolons", "another machine", "ids", "paths in capitals"])
+def test_manifest__is_found_in_a_folder_that_wraps_the_dataset(save, tmp_path, form):
+    save(SAVED[form])
+    entries = by_name(str(tmp_path))
+    assert list(entries) == ["set/caf\u00e9", "set/day/00_0001"]
+    first = entries["set/day/00_0001"]
+    assert (first.truth, first.exclude.path) == ((0.25, 0.5, 0.125), "set/m.png")
+    assert read_catalogue(write(tmp_path, {"other/a.png": flat()})).layout == "folder"
+
+
+def test_manifest__tells_an_image_from_its_mask_of_the_same_name(save, tmp_path):
+    write(tmp_path / "set", {"masks/00_0001.png": flat()})
+    assert list(by_name(save("image,exclude\n00_0001,masks/00_0001.png"))) == ["day/00_0001"]
+
+
+def test_manifest__remarks_on_columns_that_may_be_the_truth(save):
+    (note,) = read_catalogue(save("image,illum_R,illum_G,illum_B\nm.png,1,2,3")).notes
+    assert "illum_R, illum_G, illum_B are not taken for the true light" in note

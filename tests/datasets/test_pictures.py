@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import tifffile
 from numpy.testing import assert_allclose, assert_array_equal
-from PIL import Image
+from PIL import Image, ImageOps
 
 from ccdist.datasets.catalogue import Chart, Entry, File
 from ccdist.datasets.deep_png import decode_deep_png
@@ -97,6 +97,39 @@ def test_load_picture__turns_a_jpeg_upright_before_masking(load):
     assert_array_equal(picture.pixels[..., 0] > 127, picture.exclude)
     with pytest.raises(InputError, match="turned upright"):
         load("a.jpg", jpeg, exclude=stored)
+
+
+@pytest.mark.parametrize("orientation", range(9))
+def test_load_picture__turns_a_jpeg_whatever_its_other_tags(load, orientation):
+    def jpeg(*tags):
+        directory = b"".join(struct.pack("<HHI4s", *tag) for tag in tags)
+        exif = b"Exif\0\0II*\0" + struct.pack("<IH", 8, len(tags)) + directory + bytes(4)
+        return through_pillow(Image.fromarray(IMAGE.astype(np.uint8)), "JPEG", exif=exif)
+
+    turn, resolution_as_text = (274, 3, 1, bytes([orientation])), (282, 2, 3, b"72")
+    upright = ImageOps.exif_transpose(Image.open(io.BytesIO(jpeg(turn))))
+    assert_array_equal(load("a.jpg", jpeg(turn, resolution_as_text)).pixels, upright)
+
+
+MARKED = IMAGE[..., 0] > 50000
+INK = MARKED * np.uint8(255)
+MASKS = {
+    "white is zero": through_pillow(Image.fromarray(MARKED), "TIFF", tiffinfo={262: 0}),
+    "black is zero": through_pillow(Image.fromarray(MARKED), "TIFF"),
+    "tifffile's booleans": tiff(MARKED, photometric=None),
+    "red on transparent white": np.dstack([INK | 255, ~INK, ~INK, INK]),
+    "white on transparent black": np.dstack([INK] * 4),
+}
+
+
+@pytest.mark.parametrize("form", MASKS)
+def test_load_picture__reads_a_mask_the_right_way_round(load, form):
+    assert_array_equal(load("a.png", IMAGE, exclude=MASKS[form]).exclude, MARKED)
+
+
+def test_load_picture__refuses_a_mask_that_could_be_either_way_round(load):
+    with pytest.raises(InputError, match="its colours and its transparency mark different pixels"):
+        load("a.png", IMAGE, exclude=np.dstack([~INK, ~INK, ~INK, INK]))
 
 
 def test_load_picture__reads_a_dng_in_its_own_units_without_white_balance(load):

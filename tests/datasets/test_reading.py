@@ -24,6 +24,15 @@ def test_read_catalogue__takes_only_images_for_images(tmp_path):
     assert (catalogue.entries[-1].name, catalogue.stray) == ("\u65e5/f2.8", masks)
 
 
+@pytest.mark.parametrize(
+    "unread", ["b.HEIC", "manifest.csv.txt", "lights.xlsx", "cube+_gt (1).txt"]
+)
+def test_read_catalogue__names_what_it_passes_over(tmp_path, unread):
+    files = dict.fromkeys(["a.png", "length.txt", unread], b"")
+    (note,) = read_catalogue(write(tmp_path, files)).notes
+    assert note.endswith(f"not {unread}.")
+
+
 def test_read_catalogue__follows_links_but_not_in_circles(tmp_path):
     write(tmp_path, {"far/a.png": flat(), "set/b.png": flat()})
     for name, target in {"near": "../far", "up": "..", "here": ".", "c.png": "gone.png"}.items():
@@ -38,6 +47,7 @@ def test_read_catalogue__follows_links_but_not_in_circles(tmp_path):
     ("files", "options", "message"),
     [
         ([], {}, "has no images"),
+        (["PNG.zip.001"], {}, r"Unpack PNG\.zip\.001"),
         (["a.png", "a.tif"], {}, r"a\.png and a\.tif would both be the image 'a'"),
         ([os.fsdecode(b"\xe9.png")], {}, "not UTF-8"),
         (["a.png"], {"layout": "gehler"}, "Did you mean 'gehler-shi'"),

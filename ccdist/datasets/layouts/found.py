@@ -1,6 +1,6 @@
 """What a layout's reader returns, and the steps that several readers share."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -71,6 +71,17 @@ def only(folder: Folder, files: Sequence[File]) -> File | None:
         paths = ", ".join(file.path for file in files[:4])
         raise InputError(f"{paths} differ, and any of them could be meant. Keep one.")
     return files[0] if files else None
+
+
+def refuse_namesakes(names: Mapping[File, str]) -> None:
+    """Where truth goes by name, a preview or a second copy would be scored as one more image."""
+    first: dict[str, File] = {}
+    for file, name in names.items():
+        if first.setdefault(name, file) != file:
+            raise InputError(
+                f"{first[name].path} and {file.path} would both be the image {stem(file.path)}. "
+                "Move copies and previews out of the dataset."
+            )
 
 
 def truths_by_name(variables: Variables, source: str) -> dict[str, Rgb]:

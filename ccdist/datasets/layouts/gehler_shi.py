@@ -9,7 +9,7 @@ import numpy as np
 from ccdist.datasets.catalogue import Chart, Entry, File
 from ccdist.datasets.checks import some
 from ccdist.datasets.folder import Folder, base_name, image_name, stem
-from ccdist.datasets.layouts.found import Found, numbers_in, only, rgb
+from ccdist.datasets.layouts.found import Found, numbers_in, only, refuse_namesakes, rgb
 from ccdist.datasets.matlab import Variables, read_variables, require
 from ccdist.exceptions import InputError
 
@@ -21,6 +21,7 @@ _TRUTHS = {
 TRUTHS = tuple(_TRUTHS)
 
 _NAME = re.compile(r"(?P<index>\d+_)?(?P<name>(?:8D5U|IMG_)\w+?)(?<!_mask)", re.I)
+_MASKS = re.compile(r"masks?/[^/]*$", re.I)
 _CAMERAS = {"8D5U": ("Canon1D", 0), "IMG_": ("Canon5D", 129)}  # with their black levels
 _WHITE_LEVEL = 3692
 
@@ -55,7 +56,7 @@ def _images(folder: Folder) -> dict[File, str]:
     matches = [
         (file, match)
         for file in folder.with_suffix("png", "tif", "tiff")
-        if (match := _NAME.fullmatch(stem(file.path))) and not re.search(r"masks?/", file.path)
+        if (match := _NAME.fullmatch(stem(file.path))) and not _MASKS.search(file.path)
     ]
     pngs = [(file, match) for file, match in matches if file.path.lower().endswith(".png")]
     return {
@@ -84,6 +85,7 @@ def recognises(folder: Folder) -> bool:
 
 def read(folder: Folder, truth: str | None) -> Found:
     images = _images(folder)
+    refuse_namesakes(images)
     is_hemrit = not any(file.path.lower().endswith(".png") for file in images)
     preferred = reversed(TRUTHS) if is_hemrit else TRUTHS
     truth = truth or next((name for name in preferred if _truth_files(folder, name)), None)

@@ -18,7 +18,7 @@ _SUBSET_LIST = re.compile(r"filelist_subset(\d+)\.txt$", re.I)
 
 
 def recognises(folder: Folder) -> bool:
-    return bool(folder.with_suffix("wp"))
+    return bool(folder.with_suffix("wp") and folder.with_suffix("tif", "tiff", "png", "plain16"))
 
 
 def read(folder: Folder, truth: str | None) -> Found:

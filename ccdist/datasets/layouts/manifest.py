@@ -11,7 +11,7 @@ import numpy as np
 
 from ccdist.datasets.catalogue import Entry, File, Rgb
 from ccdist.datasets.finder import Finder
-from ccdist.datasets.folder import IMAGE_SUFFIXES, Folder, image_name, suffix
+from ccdist.datasets.folder import IMAGE_SUFFIXES, Folder, base_name, image_name, suffix
 from ccdist.datasets.layouts.found import Found
 from ccdist.datasets.tables import Table, column_key, is_blank, is_number, read_table
 from ccdist.exceptions import InputError
@@ -25,21 +25,39 @@ _TRUTH = (
 _FILES = ("truth_map", "exclude", "include", "score_mask")
 _LEVELS = ("black_level", "white_level")
 _LABELS = ("scene", "illuminant", "camera")
+# What else people call these columns, matched against `column_key`.
+_ALSO_CALLED = {
+    "black_level": "black(point|offset)?|dark(ness)?level",
+    "white_level": "(sat|saturation|clip)level",
+    "truth_map": "(gt|truth|groundtruth)(map)?(path|file)?",
+    "exclude": "exclu.*",
+    "include": "inclu.*",
+    "score_mask": "scor(e|ing)mask.*",
+}
 _PADDED_ID = re.compile(r"0\d|\d{16}")
 
 
-def _manifests(folder: Folder) -> list[File]:
-    return [file for file in folder.named("manifest.csv") if "/" not in file.path]
+def _manifest(folder: Folder) -> File | None:
+    """The one at the top, or else in a folder that wraps all the images, as unzipping leaves."""
+    for file in sorted(folder.named("manifest.csv"), key=lambda file: len(file.path)):
+        root = _root(file)
+        if not root or all(image.path.startswith(root) for image in folder.images):
+            return file
+    return None
+
+
+def _root(manifest: File) -> str:
+    return manifest.path.removesuffix(base_name(manifest.path))
 
 
 def recognises(folder: Folder) -> bool:
-    return bool(_manifests(folder))
+    return _manifest(folder) is not None
 
 
 def read(folder: Folder, truth: str | None) -> Found:
-    if not recognises(folder):
+    manifest = _manifest(folder)
+    if manifest is None:
         raise InputError(f"{folder.location} has no manifest.csv. Add one, or leave --layout out.")
-    manifest = _manifests(folder)[0]
     expected = ["image", *_IMAGE[1:], *"rgb", *_FILES, *_LEVELS, *_LABELS, "fold"]
     table = read_table(folder.read(manifest), manifest.path, expected)
     image_column = table.find(*_IMAGE)
@@ -54,12 +72,20 @@ def read(folder: Folder, truth: str | None) -> Found:
     taken = {image_column, *channels, *map(table.find, [*settings, *paths])}
     columns = _coordinates(table, [name for name in table.columns if name not in taken])
 
-    finder, entries, missing = Finder(folder), [], []
+    finder, entries, missing = Finder(folder, _root(manifest)), [], []
     first_rows: dict[str, int] = {}
     for row, cell in enumerate(table.columns[image_column]):
         if not cell:
             raise InputError(f"{table.where(row)}: the image is blank. Name it, or delete the row.")
-        file = _find(finder, table, row, cell)
+        companions = {
+            name: finder.matches(cells[row])
+            for name, cells in paths.items()
+            if not is_blank(cells[row])
+        }
+        files = finder.matches(cell)
+        if len(files) > 1:  # an id fits the image's mask or map as well
+            files = [file for file in files if [file] not in companions.values()] or files
+        file = _one(files, table, row, cell)
         if file is None:
             missing.append(cell)
             continue
@@ -68,16 +94,16 @@ def read(folder: Folder, truth: str | None) -> Found:
                 f"{table.where(row)}: {file.path} is also on line {table.lines[first]}. Keep one."
             )
         fields = {name: values[row] for name, values in settings.items()}
-        for name, cells in paths.items():
-            if not is_blank(cells[row]):
-                fields[name] = _find(finder, table, row, cells[row])
-                if fields[name] is None:
-                    raise InputError(f"{table.where(row)}: there is no {name} {cells[row]!r}.")
-        if fields.get("truth_map") == file:
-            raise InputError(
-                f"{table.where(row)}: {file.path} would be both the image and its truth map. "
-                "Write the whole path of each."
-            )
+        for name, files in companions.items():
+            fields[name] = _one(files, table, row, paths[name][row])
+            if fields[name] is None:
+                raise InputError(f"{table.where(row)}: there is no {name} {paths[name][row]!r}.")
+            if fields[name] == file:
+                raise InputError(
+                    f"{table.where(row)}: {file.path} would be both the image and its "
+                    f"{'truth map' if name == 'truth_map' else 'mask'}. Write the whole path of "
+                    "each, and check that both are there."
+                )
         entries.append(
             Entry(
                 # A name becomes a path again when corrected images are written.
@@ -89,7 +115,15 @@ def read(folder: Folder, truth: str | None) -> Found:
             )
         )
     has_truth = any(entry.truth or entry.truth_map for entry in entries)
-    return Found(entries, manifest.path if has_truth else "none", missing)
+    if has_truth:
+        return Found(entries, manifest.path, missing)
+    notes = [
+        f"The columns {', '.join(names)} are not taken for the true light. If they are, call "
+        "them r, g and b."
+        for names in table.triples().values()
+        if names != channels
+    ]
+    return Found(entries, "none", missing, notes[:1])
 
 
 def truths_in(table: Table, channels: Sequence[str]) -> list[Rgb | None]:
@@ -103,8 +137,7 @@ def truths_in(table: Table, channels: Sequence[str]) -> list[Rgb | None]:
     return lights
 
 
-def _find(finder: Finder, table: Table, row: int, cell: str) -> File | None:
-    files = finder.matches(cell)
+def _one(files: Sequence[File], table: Table, row: int, cell: str) -> File | None:
     if len(files) > 1:
         raise InputError(
             f"{table.where(row)}: {cell!r} could be {files[0].path} or {files[1].path}. "
@@ -168,11 +201,13 @@ def _refuse_misspelling(table: Table, name: str) -> None:
     """A level or a mask that became a mere coordinate would silently change the results."""
     key, cells = column_key(name), table.columns[name]
     holds_files = any(suffix(cell) in IMAGE_SUFFIXES for cell in cells[:100])
-    if key == "mask" and holds_files and not any(map(table.find, _FILES[1:])):
+    absent = [known for known in (_FILES if holds_files else _LEVELS) if not table.find(known)]
+    near = difflib.get_close_matches(name.lower(), absent, n=1, cutoff=0.85)
+    near += [known for known in absent if re.fullmatch(_ALSO_CALLED[known], key)]
+    if near:
+        raise InputError(f"{table.source}: rename the column {name!r}. Did you mean {near[0]!r}?")
+    if "mask" in key and holds_files and not any(map(table.find, _FILES[1:])):
         raise InputError(
             f"{table.source}: the column {name!r} could mean either way. Call it exclude "
             "(non-zero pixels are left out) or include (non-zero pixels are used)."
         )
-    absent = [known for known in (_FILES if holds_files else _LEVELS) if not table.find(known)]
-    if near := difflib.get_close_matches(name.lower(), absent, n=1, cutoff=0.85):
-        raise InputError(f"{table.source}: rename the column {name!r}. Did you mean {near[0]!r}?")

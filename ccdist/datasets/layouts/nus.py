@@ -7,8 +7,9 @@ import numpy as np
 
 from ccdist.datasets.catalogue import Chart, Entry, File
 from ccdist.datasets.checks import some
-from ccdist.datasets.folder import Folder, base_name, image_name, stem
-from ccdist.datasets.layouts.found import Found, numbers_in, only, truths_by_name
+from ccdist.datasets.folder import Folder, base_name, image_name, stem, suffix
+from ccdist.datasets.layouts.found import Found, numbers_in, only, refuse_namesakes, truths_by_name
+from ccdist.datasets.layouts.plain import photographs
 from ccdist.datasets.matlab import Variables, read_variables, require
 from ccdist.exceptions import InputError
 
@@ -25,8 +26,8 @@ def _truth_files(folder: Folder) -> dict[str, list[File]]:
 
 def _images(folder: Folder) -> dict[str, list[File]]:
     images = defaultdict(list)
-    for file in folder.with_suffix("png"):
-        if match := _NAME.fullmatch(stem(file.path)):
+    for file in photographs(folder):
+        if suffix(file.path) == "png" and (match := _NAME.fullmatch(stem(file.path))):
             images[match["camera"].lower()].append(file)
     return images
 
@@ -48,6 +49,7 @@ def read(folder: Folder, truth: str | None) -> Found:
         white = _level(variables, "saturation_level", file)
         charts = dict(zip(lights, _charts(variables, len(lights), file), strict=False))
         present = {image: stem(image.path).lower() for image in images.pop(camera.lower())}
+        refuse_namesakes(present)
         entries += [
             Entry(
                 name=image_name(image.path),

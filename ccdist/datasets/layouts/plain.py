@@ -9,6 +9,8 @@ from ccdist.datasets.layouts.found import Found
 
 _MASK_FOLDER = re.compile(r"(^|/)masks?(/|$)", re.I)
 _MASK_AFFIX = re.compile(r"^mask\d?[-_. ]|[-_. ]mask$", re.I)
+_TABLE = re.compile(r"manifest|truth|(?<![a-z])gt(?![a-z])", re.I)
+_OTHER_FORMATS = ("avif", "bmp", "exr", "hdr", "heic", "heif", "jp2", "jxl", "pfm", "ppm", "webp")
 
 
 def recognises(folder: Folder) -> bool:
@@ -36,6 +38,13 @@ def read(folder: Folder, truth: str | None) -> Found:
     if len(images) < len(folder.images):
         masks = sorted(file.path for file in set(folder.images).difference(images))
         notes.append(f"Masks apply only when manifest.csv names them, so not {some(masks)}.")
-    if tables := [file.path for file in folder.with_suffix("csv")]:
-        notes.append(f"Only a manifest.csv at the top of the folder is read, not {some(tables)}.")
+    tables = [file.path for file in folder.with_suffix("csv", "tsv", "xls", "xlsx", "ods", "mat")]
+    tables += [file.path for file in folder.with_suffix("txt") if _TABLE.search(stem(file.path))]
+    if tables:
+        notes.append(
+            f"No known layout fits, so only a manifest.csv at the top of the folder would be read, "
+            f"not {some(tables)}."
+        )
+    if others := [file.path for file in folder.with_suffix(*_OTHER_FORMATS)]:
+        notes.append(f"Only PNG, TIFF, JPEG, .npy and raw files are read, not {some(others)}.")
     return Found([Entry(name=image_name(file.path), file=file) for file in images], notes=notes)
