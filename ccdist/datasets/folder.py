@@ -23,6 +23,9 @@ RAW_SUFFIXES = frozenset(
     | {"nef", "nrw", "orf", "pef", "raf", "rw2", "rwl", "sr2", "srf", "srw"}
 )
 IMAGE_SUFFIXES = frozenset({"png", "tif", "tiff", "npy"}) | JPEG_SUFFIXES | RAW_SUFFIXES
+UNREAD_SUFFIXES = frozenset(
+    {"avif", "bmp", "exr", "hdr", "heic", "heif", "jp2", "jxl", "pfm", "ppm", "webp"}
+)
 
 _SYSTEM_FOLDERS = frozenset(
     {"__MACOSX", "@eaDir", "lost+found", "$RECYCLE.BIN", "System Volume Information"}

@@ -2,7 +2,8 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,16 +12,17 @@ import numpy as np
 from ccdist.core.angles import recovery_error
 from ccdist.datasets.checks import some
 from ccdist.datasets.finder import loosely, unpadded
-from ccdist.datasets.folder import base_name, image_name, open_file, suffix
+from ccdist.datasets.folder import IMAGE_SUFFIXES, UNREAD_SUFFIXES, base_name, open_file, suffix
 from ccdist.datasets.matlab import read_variables, rows_of
-from ccdist.datasets.tables import Table, column_key, is_number, read_table
+from ccdist.datasets.tables import Table, column_key, is_blank, is_number, read_table
 from ccdist.exceptions import InputError, suggest
 from ccdist.locations import absolute, is_remote
 
 _NAMES = (
-    *("image", "image_name", "image_id", "filename", "file", "name", "path", "id"),
+    *("image", "image_name", "image_id", "filename", "file", "name", "path"),
     *("all_image_names", "image_names", "images", "filenames", "files", "names"),
 )
+_ENDINGS = IMAGE_SUFFIXES | UNREAD_SUFFIXES | {"mat"}
 # Both are matched against `column_key` of a variable's name, or of what its columns share.
 _ESTIMATE = re.compile(r"(est|estimated?s?|y?pred|predicted|predictions?)(illuminants?|rgb)?|")
 _TRUTH = re.compile(r"gt.*|.*gt|.*truth.*|true.*|real.*|ytrue")
@@ -80,8 +82,14 @@ def _read_one(path: str, variable: str | None) -> ImportedEstimates:
     if names is not None:
         if not all(names):
             raise InputError(f"{path}: row {names.index('') + 1} has no image name. Add it.")
-        names = [image_name(name.replace("\\", "/").removeprefix("./")) for name in names]
+        names = list(map(_image_name, names))
     return ImportedEstimates(names, estimates, truth)
+
+
+def _image_name(typed: str) -> str:
+    path = typed.replace("\\", "/").removeprefix("./")
+    name, dot, ending = path.rpartition(".")
+    return name if dot and ending.lower() in _ENDINGS else path
 
 
 def _choose(path: str, options: Sequence[str], variable: str | None) -> tuple[str, str | None]:
@@ -115,7 +123,7 @@ def _read_matlab(data: bytes, path: str, variable: str | None) -> ImportedEstima
     chosen, truth = _choose(path, list(lights), variable)
     count = len(lights[chosen])
     texts = [name for name, values in variables.items() if values.dtype.kind == "U"]
-    keys = set(map(column_key, _NAMES))
+    keys = {"id", *map(column_key, _NAMES)}
     usual = [name for name in texts if column_key(name.rpartition(".")[2]) in keys]
     labels = [name for name in usual or texts if len(variables[name]) == count]
     if truth and len(lights[truth]) != count:
@@ -123,33 +131,66 @@ def _read_matlab(data: bytes, path: str, variable: str | None) -> ImportedEstima
     if usual and not labels:
         raise InputError(f"{path}: {chosen} has {count} rows, and {usual[0]} another number.")
     labels.sort(key=lambda name: not name.startswith(chosen.rpartition(".")[0]))
-    names = variables[labels[0]].tolist() if usual or (len(labels) == 1 and count > 1) else None
+    columns = [variables[name].tolist() for name in labels]
+    names = columns[0] if usual else _likely_names(columns) if count > 1 else None
     return ImportedEstimates(names, lights[chosen], lights[truth] if truth else None)
 
 
 def _read_csv(data: bytes, path: str, variable: str | None) -> ImportedEstimates:
-    table = read_table(data, path, [*_NAMES, *_USUAL_HEADS], bare=True)
-    if list(table.columns) == ["1", "2", "3"] and all(map(is_number, table.columns["1"][:1])):
-        return ImportedEstimates(None, table.numbers("1", "2", "3"), None)
-    if list(table.columns) == ["1", "2", "3", "4"]:
-        if any(is_number(cell) and not cell.isdecimal() for cell in table.columns["1"][:100]):
-            raise InputError(f"{path} has four columns of numbers. Add a header with r, g and b.")
-        return ImportedEstimates(table.columns["1"], table.numbers("2", "3", "4"), None)
+    table = read_table(data, path, [*_NAMES, "id", *_USUAL_HEADS], bare=True)
+    if list(table.columns) in (["1", "2", "3"], ["1", "2", "3", "4"]):
+        table = _with_header(table)
     if column := table.find("estimator"):
         table, variable = _one_estimator(table, column, variable)
     triples = table.triples()
     chosen, truth = _choose(path, list(triples), variable)
+    if column := table.find(*_NAMES):
+        names = table.columns[column]
+    else:
+        channels = {name for triple in triples.values() for name in triple}
+        others = {name: cells for name, cells in table.columns.items() if name not in channels}
+        table, names = _unlabelled(table, others)
     return ImportedEstimates(
-        table.columns[column] if (column := table.find(*_NAMES)) else _unlabelled_names(table),
-        table.numbers(*triples[chosen]),
-        table.numbers(*triples[truth]) if truth else None,
+        names, table.numbers(*triples[chosen]), table.numbers(*triples[truth]) if truth else None
     )
 
 
-def _unlabelled_names(table: Table) -> list[str] | None:
-    """A first column of file names must not be passed over for a join by row order."""
-    first = next(iter(table.columns.values()))
-    return first if first and not is_number(first[0]) and len(set(first)) == len(first) else None
+def _with_header(table: Table) -> Table:
+    """Bare rows of three numbers, each perhaps after an id."""
+    columns = list(table.columns.values())
+    if [cells[0] for cells in columns[-3:]] == ["0", "1", "2"]:  # the header that pandas makes up
+        table = table.take(range(1, len(table)))
+        columns = list(table.columns.values())
+    if columns[3:] and any(is_number(cell) and not cell.isdecimal() for cell in columns[0][:100]):
+        raise InputError(
+            f"{table.source} has four columns of numbers. Add a header with r, g and b."
+        )
+    return replace(table, columns=dict(zip(["id", *"rgb"][-len(columns) :], columns, strict=True)))
+
+
+def _unlabelled(table: Table, others: Mapping[str, list[str]]) -> tuple[Table, list[str] | None]:
+    """What tells the rows apart, in a table with no usual column of names."""
+    heading = table.find("id")
+    names = _likely_names(others.values())
+    if not len(table) or (names and (not heading or suffix(names[0]) in _ENDINGS)):
+        return table, names
+    ids = others.get(heading or next(iter(table.columns)), [])
+    numbers = list(map(int, ids)) if all(map(str.isdecimal, ids)) else []
+    if numbers and set(ids) == set(map(str, range(len(ids)))):  # an index, which counts from 0
+        return table.take(np.argsort(numbers).tolist()), None
+    is_shuffled = numbers != sorted(numbers) and len(set(ids)) == len(ids)
+    return table, ids if heading or is_shuffled else None
+
+
+def _likely_names(columns: Iterable[list[str]]) -> list[str] | None:
+    """Names under any heading must not be passed over for a join by row order."""
+    texts = [
+        cells
+        for cells in columns
+        if cells and not (is_number(cells[0]) or is_blank(cells[0]))
+        if len(set(cells)) > (len(cells) / 2 if suffix(cells[0]) in _ENDINGS else len(cells) - 1)
+    ]
+    return max(texts, key=lambda cells: suffix(cells[0]) in _ENDINGS, default=None)
 
 
 def _one_estimator(table: Table, column: str, variable: str | None) -> tuple[Table, str | None]:
@@ -184,6 +225,7 @@ def match_rows(
         return _best(imported, truth, [_counted(image_names), np.arange(count)])
     rows = _by_name(imported.names, image_names)
     if (rows >= 0).any():
+        _refuse_shift(imported.names, image_names, rows)
         return rows
     if count == len(image_names):
         places = _counted(image_names), np.argsort(np.argsort(image_names))
@@ -194,6 +236,20 @@ def match_rows(
         f"No name in the file ({some(imported.names)}) is an image of the store "
         f"({some(list(image_names))}). Rename them, or import into a new store."
     )
+
+
+def _refuse_shift(names: Sequence[str], image_names: Sequence[str], rows: np.ndarray) -> None:
+    """Rows numbered from 0 and images numbered from 1, or the reverse, match all but one."""
+    if len(names) != len(image_names) or (rows >= 0).all():
+        return
+    stems = [list(map(base_name, side)) for side in (names, image_names)]
+    if all(name.isdecimal() for side in stems for name in side):
+        theirs, ours = (sorted(map(int, side)) for side in stems)
+        if {theirs[0], ours[0]} == {0, 1} and len(set(np.subtract(theirs, ours))) == 1:
+            raise InputError(
+                f"The file numbers its images from {theirs[0]}, and the store from {ours[0]}, so "
+                "each row would go to its neighbour. Write the store's names, or leave names out."
+            )
 
 
 def _counted(image_names: Sequence[str]) -> np.ndarray:

@@ -42,7 +42,10 @@ def is_blank(cell: str) -> bool:
 
 @dataclass(frozen=True)
 class Table:
-    """Text cells by column, under the names as typed. `lines` holds each row's line number."""
+    """Text cells by column, under the names as typed. `lines` holds each row's line number.
+
+    A first column with no name, as pandas writes its index, is called "".
+    """
 
     source: str
     columns: dict[str, list[str]]
@@ -159,6 +162,8 @@ def _first_rows(text: str) -> Iterator[tuple[str, int, list[str]]]:
     for line, content in enumerate(islice(io.StringIO(text, newline=""), _TITLE_ROWS), start=1):
         for separator in _SEPARATORS:
             cells = next(csv.reader([content], delimiter=separator, skipinitialspace=True), [])
+            if separator == " " and cells[:1] in (["#"], ["%"]):  # a header written as a comment
+                del cells[0]
             yield separator, line, [cell.strip() for cell in cells]
 
 
@@ -210,7 +215,7 @@ def _collect(text: str, source: str, separator: str, start: int, header: list[st
     try:
         for row in reader:
             line, end = end + 1, start + reader.line_num
-            if not "".join(row).strip():
+            if not (row and (row[0].strip() or "".join(row).strip())):
                 continue
             if len(row) != width:
                 if row[0].startswith("#"):
@@ -228,6 +233,8 @@ def _collect(text: str, source: str, separator: str, start: int, header: list[st
     except csv.Error as error:
         raise InputError(f"{source}, line {end + 1}: not CSV ({error}).") from error
     columns = {
-        name: list(map(str.strip, cells[index::width])) for index, name in enumerate(header) if name
+        name: list(map(str.strip, cells[index::width]))
+        for index, name in enumerate(header)
+        if name or index == 0
     }
     return Table(source, columns, lines, separator)

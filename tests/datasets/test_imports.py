@@ -29,6 +29,11 @@ def read(tmp_path):
         ("a.csv", "Results\nFile;Est R;Est G;Est B;error\na.PNG;0,5;2;3;9\nday\\b.tif;4;5;6;9"),
         ("a.csv", "photo,r_pred,g_pred,b_pred\na,0.5,2,3\nday/b,4,5,6"),
         ("a.csv", "a.png,0.5,2,3\nday/b.png,4,5,6"),
+        ("a.csv", ",r,g,b\na.png,0.5,2,3\nday/b.png,4,5,6"),
+        ("a.csv", "fold,r,g,b,photo\n1,0.5,2,3,a\n1,4,5,6,day/b"),
+        ("a.csv", "id,note,img,r,g,b\n7,x,a.ppm,0.5,2,3\n8,y,day/b.ppm,4,5,6"),
+        ("a.csv", "note,id,r,g,b\nx,a,0.5,2,3\ny,day/b,4,5,6"),
+        ("a.mat", {"est": LIGHTS, "camera": cells("x", "x"), "fn": cells("a", "day/b")}),
         ("a.mat", {"estimated_illuminants": LIGHTS, "all_image_names": cells("a", "day/b.png")}),
         ("a.mat", {"results": {"mine": LIGHTS.T, "names": ["a    ", "day/b"]}, "note": "text"}),
     ],
@@ -41,12 +46,26 @@ def test_read_estimates__finds_names_and_lights(read, name, content):
 
 @pytest.mark.parametrize(
     "text",
-    ["0.5,2,3\n4,5,6", "0,5;2;3\n4;5;6", "  0.5  2 3\n  4  5 6\n", ",r,g,b\n0,0.5,2,3\n1,4,5,6"],
+    [
+        "0.5,2,3\n4,5,6",
+        "0,5;2;3\n4;5;6",
+        "  0.5  2 3\n  4  5 6\n",
+        ",r,g,b\n0,0.5,2,3\n1,4,5,6",
+        ",r,g,b\n1,4,5,6\n0,0.5,2,3",
+        "id,r,g,b\n0,0.5,2,3\n1,4,5,6",
+        "0,1,2\n0.5,2,3\n4,5,6",
+        ",0,1,2\n0,0.5,2,3\n1,4,5,6",
+        "# r g b\n0.5 2 3\n4 5 6",
+    ],
 )
 def test_read_estimates__takes_rows_without_names(read, text):
     imported = read({"a.txt": text})
     assert imported.names is None
     assert_array_equal(imported.estimates, LIGHTS)
+
+
+def test_read_estimates__takes_numbers_out_of_order_for_names(read):
+    assert read({"a.csv": "photo,r,g,b\n12,1,1,1\n7,1,1,1"}).names == ["12", "7"]
 
 
 def test_read_estimates__joins_files_and_keeps_their_truth(read):
@@ -117,6 +136,12 @@ def test_match_rows__takes_nameless_rows_in_order():
     assert rows(None, ["a", "b"], count=2) == [0, 1]
     assert rows(None, ["1", "10", "2"], count=3) == [0, 2, 1]
     assert rows(None, ["10_IMG_c", "1_IMG_a", "2_IMG_b"], count=3) == [2, 0, 1]
+
+
+def test_match_rows__refuses_numbers_that_are_off_by_one():
+    with pytest.raises(InputError, match="from 0, and the store from 1"):
+        rows(["0", "1", "2"], ["001", "002", "003"])
+    assert rows(["0", "1", "2"], ["001", "002"]) == [1, 2]
 
 
 def test_match_rows__takes_no_row_of_another_folder():

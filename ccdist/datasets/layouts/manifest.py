@@ -69,7 +69,7 @@ def read(folder: Folder, truth: str | None) -> Found:
     lights = truths_in(table, channels) if channels else [None] * len(table)
     settings = _settings(table)
     paths = {name: table.columns[given] for name in _FILES if (given := table.find(name))}
-    taken = {image_column, *channels, *map(table.find, [*settings, *paths])}
+    taken = {"", image_column, *channels, *map(table.find, [*settings, *paths])}
     columns = _coordinates(table, [name for name in table.columns if name not in taken])
 
     finder, entries, missing = Finder(folder, _root(manifest)), [], []

@@ -4,13 +4,12 @@ import re
 
 from ccdist.datasets.catalogue import Entry, File
 from ccdist.datasets.checks import some
-from ccdist.datasets.folder import Folder, image_name, stem
+from ccdist.datasets.folder import UNREAD_SUFFIXES, Folder, image_name, stem
 from ccdist.datasets.layouts.found import Found
 
 _MASK_FOLDER = re.compile(r"(^|/)masks?(/|$)", re.I)
 _MASK_AFFIX = re.compile(r"^mask\d?[-_. ]|[-_. ]mask$", re.I)
 _TABLE = re.compile(r"manifest|truth|(?<![a-z])gt(?![a-z])", re.I)
-_OTHER_FORMATS = ("avif", "bmp", "exr", "hdr", "heic", "heif", "jp2", "jxl", "pfm", "ppm", "webp")
 
 
 def recognises(folder: Folder) -> bool:
@@ -45,6 +44,6 @@ def read(folder: Folder, truth: str | None) -> Found:
             f"No known layout fits, so only a manifest.csv at the top of the folder would be read, "
             f"not {some(tables)}."
         )
-    if others := [file.path for file in folder.with_suffix(*_OTHER_FORMATS)]:
+    if others := [file.path for file in folder.with_suffix(*UNREAD_SUFFIXES)]:
         notes.append(f"Only PNG, TIFF, JPEG, .npy and raw files are read, not {some(others)}.")
     return Found([Entry(name=image_name(file.path), file=file) for file in images], notes=notes)
