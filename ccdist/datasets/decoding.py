@@ -20,16 +20,8 @@ MAX_FILE_BYTES = 4 * 2**30
 
 _DEEP_RGB = bytes([16, 2, 0, 0, 0])  # in a PNG's header: 16 bits, RGB, not interlaced
 _WORTH_A_KERNEL = 250_000  # pixels; thumbnails would not repay loading it
-_ORIENTATION = 0x0112  # the EXIF tag, and what makes an image with each of its values upright
-_TURNS = {
-    2: "FLIP_LEFT_RIGHT",
-    3: "ROTATE_180",
-    4: "FLIP_TOP_BOTTOM",
-    5: "TRANSPOSE",
-    6: "ROTATE_270",
-    7: "TRANSVERSE",
-    8: "ROTATE_90",
-}
+_ORIENTATION = 0x0112  # the EXIF tag
+_END_OF_JPEG = b"\xff\xd9"
 _XYZ_FROM_SRGB = np.array(
     [[0.412453, 0.357580, 0.180423], [0.212671, 0.715160, 0.072169], [0.019334, 0.119193, 0.950227]]
 )
@@ -130,17 +122,24 @@ def _png(stream: BinaryIO) -> Decoded:
 
 
 def _jpeg(stream: BinaryIO) -> Decoded:
-    # Not `Image.open`, which has a pixel limit of its own.
-    from PIL.Image import Transpose
+    from imagecodecs import jpeg8_decode
     from PIL.JpegImagePlugin import JpegImageFile
 
-    image = JpegImageFile(stream)
-    _check_size(image.height, image.width)
-    if image.mode == "CMYK":
+    header = JpegImageFile(stream)  # not `Image.open`, which has a pixel limit of its own
+    _check_size(header.height, header.width)
+    if header.mode == "CMYK":
         raise InputError("a CMYK image. Save it as RGB.")
-    # Not `exif_transpose`, which fails when it cannot write some other tag back.
-    turn = _TURNS.get(image.getexif().get(_ORIENTATION, 1))
-    return Decoded(np.asarray(image.transpose(Transpose[turn]) if turn else image), encoding="srgb")
+    first_scan = stream.tell()
+    stream.seek(0)
+    data = stream.read()
+    if data.rfind(_END_OF_JPEG, first_scan) < 0:  # libjpeg would paint the rest grey
+        raise ValueError("it ends early")
+    values, orientation = jpeg8_decode(data), header.getexif().get(_ORIENTATION)
+    if orientation in (5, 6, 7, 8):
+        values = values.swapaxes(0, 1)
+    down = -1 if orientation in (3, 4, 7, 8) else 1
+    across = -1 if orientation in (2, 3, 6, 7) else 1
+    return Decoded(values[::down, ::across], encoding="srgb")
 
 
 def _tiff(stream: BinaryIO) -> Decoded:

@@ -41,8 +41,8 @@ def base_name(path: str) -> str:
 
 def suffix(path: str) -> str:
     """The extension in lower case, without its dot."""
-    _, dot, ending = base_name(path).rpartition(".")
-    return ending.lower() if dot else ""
+    _, dot, ending = path.rpartition(".")
+    return ending.lower() if dot and "/" not in ending else ""
 
 
 def image_name(path: str) -> str:
@@ -77,11 +77,9 @@ class Folder:
         found = _list_remote(location) if is_remote(location) else _list_local(location)
         self.files = {file.path: file for file in sorted(found, key=_PATH)}
         self._by_suffix: dict[str, list[File]] = defaultdict(list)
-        self._by_name: dict[str, list[File]] = defaultdict(list)
         for path, file in self.files.items():
-            name = base_name(path).lower()
-            self._by_name[name].append(file)
-            self._by_suffix[name.rpartition(".")[2] if "." in name else ""].append(file)
+            self._by_suffix[suffix(path)].append(file)
+        self._by_name: dict[str, dict[str, list[File]]] = {}  # by suffix, when first asked for
 
     def with_suffix(self, *suffixes: str) -> list[File]:
         files = chain.from_iterable(self._by_suffix.get(ending, ()) for ending in suffixes)
@@ -89,7 +87,12 @@ class Folder:
 
     def named(self, name: str) -> list[File]:
         """The files of this lower-case name, in any letter case and at any depth."""
-        return self._by_name.get(name, [])
+        ending = suffix(name)
+        if ending not in self._by_name:
+            self._by_name[ending] = defaultdict(list)
+            for file in self.with_suffix(ending):
+                self._by_name[ending][base_name(file.path).lower()].append(file)
+        return self._by_name[ending].get(name, [])
 
     @cached_property
     def images(self) -> list[File]:

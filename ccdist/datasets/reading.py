@@ -47,9 +47,9 @@ def read_catalogue(
 
     entries = sorted(found.entries, key=attrgetter("name"))
     _check_names(entries)
-    unused = {file.path for file in folder.images}.difference(
-        file.path for entry in entries for file in entry.files if file
-    )
+    unused = {file.path for file in folder.images}.difference(entry.file.path for entry in entries)
+    if unused:
+        unused.difference_update(file.path for entry in entries for file in entry.files if file)
     catalogue = Catalogue(
         location=location,
         layout=name,

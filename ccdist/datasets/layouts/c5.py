@@ -20,7 +20,7 @@ def recognises(folder: Folder) -> bool:
 
 def read(folder: Folder, truth: str | None) -> Found:
     images = folder.with_suffix("png")
-    beside = sidecars(folder, images, "_metadata.json")
+    beside = dict(sidecars(folder, images, "_metadata.json"))
     files = list(beside.values())
     lights = dict(zip(beside, map(_light, files, folder.read_all(files)), strict=True))
     entries = [

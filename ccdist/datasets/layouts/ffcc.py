@@ -17,7 +17,7 @@ def recognises(folder: Folder) -> bool:
     if not folder.with_suffix("txt"):
         return False
     # Captions and detection labels are also kept in text files beside images.
-    for sidecar in islice(sidecars(folder, folder.images, ".txt").values(), 5):
+    for _, sidecar in islice(sidecars(folder, folder.images, ".txt"), 5):
         with suppress(InputError):
             return bool(numbers_in(folder.read(sidecar), sidecar.path, [3]))
     return bool(folder.named("cvfolds.txt"))

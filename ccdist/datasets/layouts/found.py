@@ -1,6 +1,7 @@
 """What a layout's reader returns, and the steps that several readers share."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from codecs import BOM_UTF8
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -33,7 +34,7 @@ def numbers_in(data: bytes, source: str, counts: Sequence[int] = ()) -> list[flo
     [1.0, 2.0, 30.0]
     """
     try:
-        numbers = list(map(float, data.decode("utf-8-sig").replace(",", " ").split()))
+        numbers = list(map(float, data.removeprefix(BOM_UTF8).decode().replace(",", " ").split()))
     except ValueError:
         raise InputError(f"{source}: expected only numbers, but it starts {data[:30]!r}.") from None
     if counts and len(numbers) not in counts:
@@ -41,10 +42,11 @@ def numbers_in(data: bytes, source: str, counts: Sequence[int] = ()) -> list[flo
     return numbers
 
 
-def sidecars(folder: Folder, images: Iterable[File], ending: str) -> dict[File, File]:
-    """For each image that has one, the file of the same name with `ending` for an extension."""
-    beside = ((image, folder.files.get(image_name(image.path) + ending)) for image in images)
-    return {image: sidecar for image, sidecar in beside if sidecar}
+def sidecars(folder: Folder, images: Iterable[File], ending: str) -> Iterator[tuple[File, File]]:
+    """Each image that has a file of the same name with `ending` for an extension, and that file."""
+    for image in images:
+        if sidecar := folder.files.get(image_name(image.path) + ending):
+            yield image, sidecar
 
 
 def orphans(files: Iterable[File], ending: str, images: Iterable[File]) -> list[str]:
@@ -57,7 +59,7 @@ def read_sidecars(
     folder: Folder, images: Iterable[File], ending: str, counts: Sequence[int] = (3,)
 ) -> dict[File, list[float]]:
     """The numbers in each image's sidecar."""
-    beside = sidecars(folder, images, ending)
+    beside = dict(sidecars(folder, images, ending))
     contents = folder.read_all(list(beside.values()))
     return {
         image: numbers_in(data, sidecar.path, counts)
