@@ -144,6 +144,7 @@ def _read_csv(data: bytes, path: str, variable: str | None) -> ImportedEstimates
         table, variable = _one_estimator(table, column, variable)
     triples = table.triples()
     chosen, truth = _choose(path, list(triples), variable)
+    names: list[str] | None
     if column := table.find(*_NAMES):
         names = table.columns[column]
     else:
