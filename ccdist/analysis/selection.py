@@ -55,10 +55,15 @@ def _as_text(value: Any) -> str:
     return str(value).removesuffix(".0") if isinstance(value, float | np.floating) else str(value)
 
 
-def distinct(results: xr.Dataset) -> xr.Dataset:
-    """The first label of each computation, so that equivalent labels count once."""
+def require_estimators(results: xr.Dataset) -> None:
+    """xarray's own `sel(estimator=label)` drops the dimension."""
     if "estimator" not in results.dims:
         raise InputError("This needs the estimator dimension. Select with results.cc.sel(...).")
+
+
+def distinct(results: xr.Dataset) -> xr.Dataset:
+    """The first label of each computation, so that equivalent labels count once."""
+    require_estimators(results)
     if "key" not in results.coords:
         return results
     repeated = pd.Index(column(results, "key")).duplicated()

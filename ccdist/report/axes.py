@@ -14,7 +14,7 @@ from ccdist.report.escaping import for_matplotlib
 # After Okabe and Ito's palette, whose colours stay apart under colour blindness.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#333333", "#999999")
 BLUE, ORANGE, GREY = COLOURS[0], COLOURS[1], COLOURS[-1]
-MUTED, FAINT = "#475160", "#e8ebef"
+MUTED, FAINT, UNFILLED = "#475160", "#e8ebef", "#cccccc"
 PANELS_ACROSS = 3
 MAX_PANELS = 30
 MAX_POINTS = 20_000
@@ -88,6 +88,7 @@ def heat_map(axes: Axes, grid: pd.DataFrame, limits: tuple[float, float]) -> Axe
     """Draw a table of errors, darker for worse, with the numbers if they fit."""
     low, high = limits
     values = grid.to_numpy()
+    axes.set_facecolor(UNFILLED)  # white would pass for the lowest error
     image = axes.imshow(values, "YlGnBu", vmin=low, vmax=high, origin="lower", aspect="auto")
     for axis, levels in ((axes.xaxis, grid.columns), (axes.yaxis, grid.index)):
         ticks = range(0, len(levels), math.ceil(len(levels) / MAX_NUMBERED_CELLS[1]))

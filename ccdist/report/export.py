@@ -9,6 +9,7 @@ import pyarrow as pa
 import xarray as xr
 
 from ccdist.analysis.rows import column, coordinates_on, row_dimension
+from ccdist.analysis.selection import require_estimators
 from ccdist.core.status import Status
 from ccdist.exceptions import InputError
 from ccdist.report.escaping import for_spreadsheet
@@ -26,6 +27,7 @@ def export_results(results: xr.Dataset, path: str | os.PathLike[str]) -> Path:
 
     CSV and Parquet get one line per row and estimator, streamed in bounded memory.
     """
+    require_estimators(results)
     path = Path(path)
     if (write := WRITERS.get(path.suffix.lower())) is None:
         raise InputError(f"{path}: the file name must end in {' or '.join(WRITERS)}.")

@@ -20,7 +20,7 @@ from ccdist.analysis.rows import (
     group,
     row_dimension,
 )
-from ccdist.analysis.selection import distinct, sel
+from ccdist.analysis.selection import distinct, require_estimators, sel
 from ccdist.analysis.statistics import STATISTICS
 from ccdist.analysis.summary import summary
 from ccdist.exceptions import InputError
@@ -166,18 +166,19 @@ def chromaticities(results: xr.Dataset, estimators: Labels) -> Figure:
 
 
 def error_against_uncertainty(results: xr.Dataset, estimators: Labels) -> Figure:
-    """Recovery error against its stated 90% bound, and how often the bound held."""
+    """Error against its stated 90% bound, and how often the bound held."""
     if "uncertainty" not in results:
         raise InputError("No estimator here states an uncertainty. Run auto with ground truth.")
     figure, panels = _panels(results, estimators)
     for axes, one in panels:
-        bounds, errors = one["uncertainty"].values, one["recovery_error"].values
+        metric = _bounded_error(one)
+        bounds, errors = one["uncertainty"].values, one[metric].values
         known = np.isfinite(bounds) & np.isfinite(errors)
         order = np.argsort(bounds[known], kind="stable")
         bounds, errors = bounds[known][order], errors[known][order]
         scatter(axes, bounds, errors, BLUE)
         axes.axline((0, 0), slope=1, color=GREY, lw=1, ls="--")
-        axes.set(xlabel="stated 90% bound (°)", ylabel=in_degrees("recovery_error"))
+        axes.set(xlabel="stated 90% bound (°)", ylabel=in_degrees(metric))
         axes.set(xlim=(0, None), ylim=(0, 1.3 * errors.max(initial=0) or 1))
         if len(errors) > 1:
             sure, unsure = (half.mean() for half in np.array_split(errors, 2))
@@ -189,8 +190,15 @@ def error_against_uncertainty(results: xr.Dataset, estimators: Labels) -> Figure
     return figure
 
 
+def _bounded_error(one: xr.Dataset) -> str:
+    """An estimator that paints a map states a bound for that map, not for its mean light."""
+    paints = "recipe" in one.coords and column(one, "recipe")[0] == "several_lights"
+    return "local_map_error" if paints and "local_map_error" in one else "recovery_error"
+
+
 def _each(results: xr.Dataset, estimators: Labels) -> Iterator[tuple[str, xr.Dataset]]:
     """Each estimator's name, fit to draw, and its results."""
+    require_estimators(results)
     for label in [estimators] if isinstance(estimators, str) else estimators:
         one = sel(results, estimator=label).isel(estimator=0)
         yield shorten(str(column(one, "estimator")[0])), one

@@ -128,7 +128,8 @@ class Contents:
         )
         for algorithm in self._swept():
             yield Plot(
-                f"Mean recovery error of {algorithm} over its norm p and its smoothing sigma.",
+                f"Mean recovery error of {algorithm} over its norm p and its smoothing sigma. "
+                "Grey cells have no result.",
                 figures.parameter_maps(self.results, algorithm),
             )
 

@@ -9,6 +9,7 @@ import xarray as xr
 
 from ccdist.analysis.bootstrap import BOUNDS
 from ccdist.analysis.rows import By, as_names, column, errors_of, group, row_dimension
+from ccdist.analysis.selection import require_estimators
 from ccdist.analysis.statistics import COUNTS, STATISTICS, Quartiles
 from ccdist.analysis.summary import summary
 from ccdist.core.angles import unit
@@ -37,6 +38,7 @@ def leaderboard(
     interval: float | None = None,
 ) -> Table:
     """`summary` as a table, lowest mean first. Without any truth it gives the mean estimates."""
+    require_estimators(results)
     found = summary(
         results, metric, by=by, quartiles=quartiles, geomean_over=geomean_over, interval=interval
     ).compute()

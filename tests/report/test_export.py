@@ -48,3 +48,8 @@ def test_export_results__a_refusal_leaves_the_old_file(tmp_path, monkeypatch):
     with pytest.raises(InputError, match=r"must end in \.csv"):
         export_results(RESULTS, tmp_path / "a.xlsx")
     assert [each.read_text() for each in tmp_path.iterdir()] == ["old"]
+
+
+def test_export_results__says_how_to_keep_the_estimator_dimension(tmp_path):
+    with pytest.raises(InputError, match=r"cc\.sel"):
+        export_results(RESULTS.sel(estimator="grey_world"), tmp_path / "a.csv")

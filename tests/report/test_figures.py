@@ -48,6 +48,20 @@ def test_error_against_uncertainty__states_coverage():
     assert text == "75% within their bound\nmean 1.00° in the surer half, 6.00° in the rest"
 
 
+@pytest.mark.parametrize(("recipe", "covered"), [("one_light", "100%"), ("several_lights", "50%")])
+def test_error_against_uncertainty__judges_a_map_by_its_own_error(recipe, covered):
+    results = from_errors({"a": [1, 1]}).assign_coords(recipe=("estimator", [recipe]))
+    results["uncertainty"] = (("image", "estimator"), [[2], [2]])
+    results["local_map_error"] = (("image", "estimator"), [[1.5], [3]])
+    text = figures.error_against_uncertainty(results, "a").axes[0].texts[0].get_text()
+    assert text.startswith(f"{covered} within")
+
+
 def test_scene_boxes__saves_as_pdf_whatever_the_names(tmp_path):
     figures.scene_boxes(with_hostile_names(RESULTS), HOSTILE[4]).savefig(tmp_path / "boxes.pdf")
     assert (tmp_path / "boxes.pdf").read_bytes().startswith(b"%PDF")
+
+
+def test_figures__say_how_to_keep_the_estimator_dimension():
+    with pytest.raises(InputError, match=r"cc\.sel"):
+        figures.cumulative_errors(RESULTS.sel(estimator="grey_world"), "grey_world")

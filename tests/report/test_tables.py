@@ -147,3 +147,8 @@ def test_rank_switches__marks_the_changed_ranks():
 def test_study__tables_of_a_relit_sweep():
     assert "reproduction error is constant" in render(correlations(relit_sweep()))
     assert parameter_choices(relit_sweep()).frame["algorithm"].tolist() == ["grey_edge"]
+
+
+def test_leaderboard__says_how_to_keep_the_estimator_dimension():
+    with pytest.raises(InputError, match=r"cc\.sel"):
+        leaderboard(SMALL.sel(estimator="better"))
