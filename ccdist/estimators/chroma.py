@@ -21,6 +21,20 @@ def to_rgb(uv: np.ndarray) -> np.ndarray:
     return np.exp(-np.insert(uv, 1, 0, axis=-1))
 
 
+def window_shifts(span: np.ndarray, guesses: np.ndarray) -> np.ndarray:
+    """How far each region's 64 bins lie from the middle of the training lights, in bins.
+
+    A wrapped histogram leaves that open, and a light past one edge would come out at the other.
+    The window slides towards a rough guess (n, uv), but no further than leaves a quarter of it
+    beyond the lights' `span` (lowest and highest, uv).
+
+    >>> window_shifts(np.array([[0, 0], [20, 60]]), np.array([[25, 65], [15, 25]])).tolist()
+    [[0.0, 14.0], [0.0, -5.0]]
+    """
+    reach = np.maximum(np.ptp(span, axis=0) / 2 - BINS / 4, 0)
+    return np.clip(guesses - span.mean(axis=0), -reach, reach)
+
+
 def softmax(logits: np.ndarray, axis: int | tuple[int, int] = (1, 2)) -> np.ndarray:
     """Turn logits, by default maps (n, u, v), into probabilities in place."""
     logits -= logits.max(axis=axis, keepdims=True)

@@ -22,7 +22,7 @@ from ccdist.core.columns import Columns, Ragged
 from ccdist.core.frame import Frame
 from ccdist.core.ragged import owners
 from ccdist.core.regions import Regions
-from ccdist.estimators.chroma import BIN_WIDTH, BINS, softmax, to_rgb, to_uv
+from ccdist.estimators.chroma import BIN_WIDTH, BINS, softmax, to_rgb, to_uv, window_shifts
 from ccdist.estimators.estimates import Estimates
 from ccdist.estimators.families.ffcc_losses import VonMises, cross_entropy, von_mises_loss
 from ccdist.estimators.method import Learned, Model, Training
@@ -34,7 +34,6 @@ SIDE = 384
 DARKEST = 1 / 256
 BATCH = 32  # rows whose maps fit in a core's cache together
 KEPT_SPECTRA = 6144  # rows, at 34 KB each; those beyond are transformed anew in every pass
-REACH = 28  # bins from the window's centre within which a light is safe from wrapping
 
 
 @dataclass(frozen=True)
@@ -98,7 +97,8 @@ def fit(training: Training, params: Params) -> Model:
 
 def predict(model: Model, descriptions: Columns, params: Params) -> Estimates:
     filters = np.ascontiguousarray(model["filters"]).view(np.complex64)
-    centres = _window_centres(model["span"], descriptions["grey"])
+    # Guessing by the mean colour is the paper's grey-world de-aliasing.
+    centres = model["span"].mean(axis=0) + window_shifts(model["span"], descriptions["grey"])
     means, confidence = np.empty((len(centres), 2)), np.empty(len(centres))
     for rows in _batches(np.arange(len(centres))):
         fitted = VonMises(softmax(_logits(filters, _spectra(descriptions, rows))))
@@ -146,16 +146,6 @@ class Objective:
         return weight * total + penalty, weight * slope + count * variables
 
 
-def _window_centres(span: np.ndarray, grey: np.ndarray) -> np.ndarray:
-    """Where each region's 64 bins lie, which a wrapped histogram leaves open.
-
-    They are centred on the training lights. Should those span more than one window, it slides
-    towards the region's mean colour: the paper's grey-world de-aliasing.
-    """
-    middle = span.mean(axis=0)
-    return np.clip(grey, np.minimum(span[0] + REACH, middle), np.maximum(span[1] - REACH, middle))
-
-
 def _batches(rows: np.ndarray) -> Iterator[np.ndarray]:
     return (rows[start : start + BATCH] for start in range(0, len(rows), BATCH))
 
@@ -181,7 +171,7 @@ def _logits(filters: np.ndarray, spectra: np.ndarray) -> np.ndarray:
 
 FFCC = Learned(
     family="ffcc",
-    version=1,
+    version=2,
     summary="Learned filters on wrapped log-chroma histograms (Barron and Tsai)",
     describe=describe,
     fit=fit,

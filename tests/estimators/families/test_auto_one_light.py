@@ -79,6 +79,13 @@ def test_auto__finds_new_lights_where_grey_world_is_far_off(reach):
     assert errors.mean() < recovery_error(grey_world, outside.truth).mean() / 4
 
 
+def test_auto__does_not_wrap_a_light_just_beyond_the_training_lights():
+    lights = unit(to_rgb(np.linspace((0.4, -0.4), (0.4, 1.3), 12)))  # nearly fills the grid
+    beyond = unit(to_rgb(np.array([(0.4, -0.6), (0.4, 1.5)])))
+    inside, outside = (training_set(map(mondrian, x), x) for x in (lights, beyond))
+    assert recovery_error(answer(auto("auto:steps=1000"), inside, outside).rgb, beyond).max() < 3
+
+
 def test_fit_member__never_trains_on_the_scene_that_it_calibrates_on():
     lights = LIGHTS[[2, 2, 0, 1, 3, 4, 5]]
     groups = np.array([9, 9, 0, 1, 2, 3, 4])

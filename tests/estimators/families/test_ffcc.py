@@ -74,3 +74,10 @@ def test_ffcc__reaches_the_published_accuracy(real_data):
         estimates = ffcc.predict(ffcc.fit(inside, {}), outside.descriptions, {})
         errors.extend(recovery_error(estimates.rgb, outside.truth))
     assert np.mean(errors) < 2.1
+
+
+def test_ffcc__does_not_wrap_a_light_just_beyond_the_training_lights():
+    lights = unit(to_rgb(np.linspace((0.4, -0.4), (0.4, 1.3), 12)))  # nearly fills the histogram
+    beyond = unit(to_rgb(np.array([(0.4, -0.6), (0.4, 1.5)])))
+    estimates = learn("ffcc", patchworks(lights), lights)(patchworks(beyond))
+    assert recovery_error(estimates.rgb, beyond).max() < 3

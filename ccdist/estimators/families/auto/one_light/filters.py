@@ -10,7 +10,7 @@ from itertools import islice
 import numpy as np
 from numba import njit
 
-from ccdist.estimators.chroma import BIN_WIDTH, BINS, softmax
+from ccdist.estimators.chroma import BIN_WIDTH, BINS, softmax, window_shifts
 from ccdist.estimators.families.auto.one_light.pixels import (
     BATCH,
     HISTOGRAM_COLOURS,
@@ -66,17 +66,24 @@ def fit_filters(
     return variables * scale
 
 
-def apply_filters(filters: np.ndarray, pixels: Pixels, grid: Grid) -> tuple[np.ndarray, np.ndarray]:
+def apply_filters(
+    filters: np.ndarray, pixels: Pixels, span: np.ndarray, guesses: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     """Each picture's light in uv, and the distance from it at which the truth is expected.
 
     The light is a softened geometric median, which a second, lesser mode drags less than a mean.
+    The `guesses` in uv only settle where the wrapped map of lights is cut open.
     """
+    grid = Grid.around(span)
     probabilities = softmax(_logits(SHARPNESS * filters, _spectra(pixels, pixels.whole(), grid)))
+    shifts = np.rint(window_shifts(span / grid.step, guesses / grid.step)).astype(int)
+    for each, shift in zip(probabilities, shifts, strict=True):
+        each[:] = np.roll(each, -shift, axis=(0, 1))
     centres = _centroids(probabilities)
     for _ in range(4):
         centres = _centroids(probabilities / _distances(centres, softness=1.6))
     spreads = (probabilities * _distances(centres, softness=0)).sum(axis=(1, 2))
-    return grid.corner + grid.step * centres, grid.step * spreads
+    return grid.corner + grid.step * (centres + shifts), grid.step * spreads
 
 
 def _loss_slopes(probabilities: np.ndarray, targets: np.ndarray) -> np.ndarray:

@@ -102,12 +102,11 @@ def predict(model: Model, descriptions: Columns, params: Params) -> Estimates:
 def _answer(model: Model, descriptions: Columns, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Lights in uv, and doubts: what each learner expects to miss by, and how far they disagree."""
     networks = [layers for i in range(MEMBERS) if (layers := layers_of(f"network{i}", model))]
-    grid, middle = Grid.around(model["span"]), model["span"].mean(axis=0)
     uv, doubts = np.empty((len(rows), 2)), np.empty(len(rows))
     for batch in _batches_of_one_size(descriptions["thumbnail"].lengths[rows]):
         pixels = Pixels.of(descriptions, rows[batch])
-        first, spread = apply_filters(model["filters"], pixels, grid)
-        second, miss = apply_networks(networks, pixels, middle)
+        second, miss = apply_networks(networks, pixels, model["span"].mean(axis=0))
+        first, spread = apply_filters(model["filters"], pixels, model["span"], second)
         uv[batch] = first + NETWORK_SHARE * (second - first)
         doubts[batch] = spread + (miss + np.linalg.norm(second - first, axis=1)) / 2
     return uv, doubts
@@ -123,7 +122,7 @@ def _batches_of_one_size(lengths: np.ndarray) -> Iterator[np.ndarray]:
 
 AUTO_ONE_LIGHT = Learned(
     family="auto_one_light",
-    version=1,
+    version=2,
     summary="Histogram filters and a pixel-set network, with a calibrated uncertainty",
     parameters=(Parameter("steps", 4000, integer(1, 100_000)),),
     describe=describe,
