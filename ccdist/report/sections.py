@@ -204,7 +204,9 @@ class Contents:
             return
         label = self.ranking.index[0]
         if scored and self.maps:
-            label = self.maps.frame.sort_values("n", ascending=False, kind="stable").iloc[0, 0]
+            frame = self.maps.frame
+            mapped = frame["n"].where(frame["local_map_error"].notna(), 0)
+            label = frame["estimator"][mapped.idxmax()]
         one = self.of(label)
         errors = one["local_map_error"].values if scored else np.full(one.sizes["image"], np.nan)
         rows = np.flatnonzero(one["estimate"].notnull().all("channel"))

@@ -81,7 +81,9 @@ def map_errors(results: xr.Dataset, *, by: By = None) -> Table:
         for statistic, suffix in (("mean", ""), ("median", "_median"))
         for metric in metrics
     }
-    counts = found[metrics[-1]][list(COUNTS)]
+    # Without superpixels, most estimators have only a global estimate to count.
+    whole, local = (found[metrics[index]][list(COUNTS)] for index in (0, -1))
+    counts = local.where(local["n"] > 0, whole)
     frame, groups = as_frame(counts.assign(columns))
     frame = _best_first(frame, groups, metrics[-1])
     return Table(

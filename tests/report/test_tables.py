@@ -152,3 +152,11 @@ def test_study__tables_of_a_relit_sweep():
 def test_leaderboard__says_how_to_keep_the_estimator_dimension():
     with pytest.raises(InputError, match=r"cc\.sel"):
         leaderboard(SMALL.sel(estimator="better"))
+
+
+def test_map_errors__counts_an_estimator_that_has_no_local_estimates():
+    results = SMALL.assign(map_error=SMALL["recovery_error"])
+    results["local_map_error"] = results["map_error"].where(results["estimator"] == "worse")
+    table = map_errors(results)
+    assert table.frame[["estimator", "n"]].values.tolist() == [["worse", 3], ["better", 3]]
+    assert table.cells("map_error") == [("5.00", False), ("2.00", True)]
