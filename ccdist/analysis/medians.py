@@ -2,6 +2,7 @@
 
 xarray asks Dask for a median over "all axes", which Dask refuses because the array might not fit
 in memory. One column always fits, so for one dimension the request is passed on as axis 0.
+No chunking avoids the refusal, and flox, the usual remedy, fails once rows span several chunks.
 """
 
 from functools import wraps
