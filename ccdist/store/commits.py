@@ -4,8 +4,6 @@ import json
 from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
-from obstore.exceptions import AlreadyExistsError
-
 from ccdist.exceptions import CcdistError, InputError
 from ccdist.store.objects import FORMAT, Store
 
@@ -77,12 +75,7 @@ def load_commit(store: Store, number: int) -> Commit:
 
 def try_commit(store: Store, commit: Commit) -> bool:
     """Publish a commit. False means that another run took its number first."""
-    text = json.dumps(asdict(commit), indent=1).encode()
-    try:
-        store.files.put(commit_path(commit.number), text, mode="create")
-    except AlreadyExistsError:
-        return False
-    return True
+    return store.claim(commit_path(commit.number), json.dumps(asdict(commit), indent=1).encode())
 
 
 def pin_commit(store: Store, number: int) -> None:

@@ -7,6 +7,7 @@ object without one is unfinished and counts for nothing.
 import gzip
 import json
 import secrets
+import time
 import zlib
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
@@ -23,6 +24,7 @@ from ccdist.locations import connect, is_remote
 
 FORMAT = 1
 MARKER = "ccdist.json"
+CLAIM_WAITS = (0, 0.1, 0.5, 2)  # seconds before each try
 Kind = Literal["stacks", "parts", "models", "tables", "snapshots"]
 Receipt = dict[str, Any]  # always holds the object's `name`
 
@@ -79,8 +81,25 @@ class Store:
     def create(self) -> None:
         if not is_remote(self.location):
             Path(self.location).mkdir(parents=True, exist_ok=True)
-        with suppress(AlreadyExistsError):
-            self.files.put(MARKER, json.dumps({"format": FORMAT}).encode(), mode="create")
+        self.claim(MARKER, json.dumps({"format": FORMAT}).encode())
+
+    def claim(self, path: str, content: bytes) -> bool:
+        """Write a file unless it exists. Returns whether it now has this content.
+
+        S3 also refuses a write that overlaps another, though neither may land, and a repeated
+        request whose first answer was lost. Only reading tells these from a lost race.
+        """
+        for wait in CLAIM_WAITS:
+            time.sleep(wait)
+            with suppress(AlreadyExistsError):
+                self.files.put(path, content, mode="create")
+                return True
+            with suppress(FileNotFoundError):
+                return self.read(path) == content
+        raise CcdistError(
+            f"Storage keeps refusing to create {self.location}/{path}, which does not exist. "
+            "Finished work is kept: run again."
+        )
 
     def read(self, path: str) -> bytes:
         return bytes(self.files.get(path).bytes())
