@@ -64,7 +64,9 @@ def merge_estimators(
         asked = fallback or list(QUICK)
     # Remembered labels and users' functions are dropped unread, since a module may be gone.
     dropped = {spec for spec in request.drop if spec in settings.estimators or is_function(spec)}
-    dropped |= {each.label for each in resolve(set(request.drop) - dropped, vocabulary)}
+    # One that is asked for by its own name outlasts a dropped preset or sweep.
+    spared = set(asked) - set(request.drop)
+    dropped |= {each.label for each in resolve(set(request.drop) - dropped, vocabulary)} - spared
     labels = [*settings.estimators, *(each.label for each in resolve(asked, vocabulary))]
     kept = [label for label in dict.fromkeys(labels) if label not in dropped]
     if not kept:

@@ -88,6 +88,8 @@ def test_run__drops_estimators_and_resets_settings(bench):
     assert results.estimator.values.tolist() == ["grey_world"]
     assert bench.work == {"publish": 3}
     assert_array_equal(results.estimate, first.estimate[:, :1])
+    results = bench.run(estimators=["pca", "white_patch"], drop=["all", "white_patch"])
+    assert results.estimator.values.tolist() == ["pca"]
 
 
 def test_run__numbers_do_not_depend_on_workers_or_chunks(bench, monkeypatch):
