@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ccdist.datasets.checks import some
 from ccdist.datasets.imports import read_estimates
 from ccdist.exceptions import InputError
 from ccdist.locations import absolute, storage_errors
@@ -63,7 +64,8 @@ def import_estimates(
     with storage_errors():
         target.create()
         stored = keep_import(target, imported._replace(names=names), ignore_truth=ignore_truth)
-    truth = "none" if imported.truth is None else f"that of {Path(paths[0]).name}"
+    sources = some([Path(path).name for path in paths])
+    truth = "none" if imported.truth is None else f"that of {sources}"
     addition = Addition(name, stored, roster, truth)
     request = Request(store=target.location, estimators=[name], workers=None if client else 1)
     with Run(request, client=client, observer=observer, addition=addition) as run:
