@@ -24,7 +24,6 @@ from pydantic import ValidationError
 from ccdist.exceptions import CcdistError, InputError
 from ccdist.flows.history import renew_missed_runs, wait_until_recorded
 from ccdist.flows.observing import quiet_console, short_name
-from ccdist.flows.parameters import refuse_credentials
 from ccdist.flows.server import prefect_server
 from ccdist.flows.studies import CALLER, Caller, refresh, report_file, reprocess
 from ccdist.locations import absolute
@@ -79,9 +78,8 @@ def serve(
     """
     observer = observer or Observer()
     schedule = _schedule(cron, timezone)
-    refuse_credentials({"source": source, "report": report, "settings": settings})
     request = make_request(source, **settings)
-    refuse_credentials(given := request.as_json())
+    given = request.as_json()
     prepare_study(request, Store(request.store))  # a mistake shows now, not in the night
     parameters = {
         "source": _lasting(source),

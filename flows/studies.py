@@ -16,9 +16,9 @@ from prefect.states import State
 from ccdist.exceptions import InputError
 from ccdist.flows.history import cancel_overdue_runs
 from ccdist.flows.observing import FlowObserver, post_leaderboard
-from ccdist.flows.parameters import Location, Overrides, guarded, refuse_credentials
+from ccdist.flows.parameters import Location, Overrides, guarded
 from ccdist.launch import report_failures
-from ccdist.locations import storage_errors
+from ccdist.locations import refuse_credentials, storage_errors
 from ccdist.pipeline.observer import Observer
 from ccdist.pipeline.published import Published
 from ccdist.pipeline.run import STAGES, Outcome, Run, Stage
@@ -120,7 +120,6 @@ def refresh(
 def _run_stages(request: Request, delays: Sequence[float]) -> Outcome:
     if request.dry_run:
         raise InputError("A flow makes no dry run. Remove dry_run, or use `ccdist run --dry-run`.")
-    refuse_credentials(request.as_json())  # a study.toml's would reach the run's log
     caller = CALLER.get()
     observer = FlowObserver(caller.observer if caller else None)
     with Run(request, client=caller.client if caller else None, observer=observer) as run:
@@ -143,6 +142,7 @@ def _run_stages(request: Request, delays: Sequence[float]) -> Outcome:
 
 
 def report_file(report: str | os.PathLike[str]) -> Path:
+    refuse_credentials("report", report)
     if "://" in os.fspath(report):
         raise InputError(f"The report cannot be written to {report}. Name a local file.")
     return Path(report)

@@ -13,6 +13,7 @@ from distributed import Client, LocalCluster, Nanny, Scheduler, Status
 from tornado.web import Application, RequestHandler
 
 from ccdist.exceptions import InputError
+from ccdist.locations import refuse_credentials
 from ccdist.pipeline.forking import WORKER_ENVIRONMENT, start_tracker
 
 LOCAL_CONFIG = {
@@ -49,6 +50,7 @@ def local_client(workers: int) -> Iterator[Client]:
 @contextmanager
 def remote_client(address: str) -> Iterator[Client]:
     """A client for a running scheduler. TLS comes from Dask's own configuration."""
+    refuse_credentials("scheduler", address)
     try:
         client = Client(address, set_as_default=False)
     except (OSError, ValueError, TypeError, RuntimeError) as error:

@@ -11,7 +11,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 
 from ccdist.core.frame import Encoding, MaskFill
 from ccdist.exceptions import InputError, suggest
-from ccdist.locations import absolute, is_remote
+from ccdist.locations import absolute, is_remote, refuse_credentials
 from ccdist.store.objects import MARKER
 
 MAX_SUPERPIXELS = 5_000
@@ -136,6 +136,12 @@ def make_request(source: str | os.PathLike[str] | None, **settings: Any) -> Requ
     return request
 
 
+def refuse_unknown(names: Iterable[str]) -> None:
+    for name in names:
+        if name not in Request.model_fields:
+            raise InputError(f"Unknown setting {name!r}. {suggest(name, Request.model_fields)}")
+
+
 def split_commit(reference: str) -> tuple[str, int | None]:
     """The two halves of `STORE[@COMMIT]`.
 
@@ -171,10 +177,14 @@ def _read_study(path: Path) -> dict[str, Any]:
 
 
 def _anchored(settings: dict[str, Any], base: Path) -> dict[str, Any]:
+    refuse_unknown(settings)
     for name, value in settings.items():
+        refuse_credentials(name, value)
         if not isinstance(value, str | os.PathLike):
             continue
         text = os.fspath(value)
+        if name in ("dataset", "store", "models_from") and not text.strip():
+            raise InputError(f"{name} is blank. Name a folder, or leave the setting out.")
         if name in ("dataset", "store", "code_directory"):
             settings[name] = absolute(text, base)
         elif name == "models_from":
@@ -198,8 +208,8 @@ def _explain(error: ValidationError) -> str:
     first = error.errors()[0]
     name = ".".join(map(str, first["loc"]))
     if first["type"] == "extra_forbidden":
-        known = NamedEstimator.model_fields if first["loc"][1:] else Request.model_fields
-        return f"Unknown setting {name!r}. {suggest(str(first['loc'][-1]), known)}"
+        advice = suggest(str(first["loc"][-1]), NamedEstimator.model_fields)
+        return f"Unknown setting {name!r}. {advice}"
     if first["type"] == "missing":
         return f"The setting {name} is missing. Add it."
     return f"{name}={first['input']!r} is not valid: {first['msg'].removeprefix('Value error, ')}."

@@ -36,6 +36,9 @@ def test_make_request__keeps_the_default_store_out_of_the_dataset(tmp_path, monk
         ({"reset": "fold"}, "Did you mean 'folds'"),
         ({"store": "frames/results"}, "part of the dataset"),
         ({"store": "s3://key:secret@bucket/x"}, "must not hold credentials"),
+        ({"relight": "s3://key:a/secret@bucket/x"}, "relight must not hold credentials"),
+        ({"scheduler": "tcp://me:secret@127.0.0.1:1"}, "scheduler must not hold credentials"),
+        ({"dataset": ""}, "dataset is blank"),
     ],
 )
 def test_make_request__explains_bad_settings(settings, message):
