@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from ccdist.estimators.families.pca import SAMPLE_STEP
 from tests.estimators.scenes import LIGHT, error
 
 
@@ -25,3 +26,11 @@ def test_pca__takes_only_its_share_of_tied_pixels():
     image[0, 0], image[0, 1] = (0, 1, 0), (0, 0, 9)
     # Of 98 tied red pixels the two ends take one and three: 4 * 4² falls short of 9².
     assert error("pca:percent=3", image, (0, 0, 1)) < 1e-4
+
+
+def test_pca__is_not_misled_by_its_sample():
+    image = np.full((100, SAMPLE_STEP, 3), (0.5, 0.1, 0.1))
+    image[:, 0] = LIGHT / 100  # all that the sample sees
+    image[:, 1:4] = LIGHT / 50
+    image[:, 4:8] = LIGHT
+    assert error("pca:percent=6", image) < 1e-4
