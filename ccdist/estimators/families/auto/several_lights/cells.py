@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+from numba import njit
 
 from ccdist.core.columns import Columns, Ragged
 from ccdist.core.frame import Frame
@@ -24,8 +25,6 @@ LONGEST_SIDE = 96  # cells
 CUES = 12
 # The cues that are used by name, in the order of `_pixel_cues`.
 COLOUR, EVENED, WHITEST, EDGES, HIGHLIGHTS, GREY, GREYEST = range(7)
-# Each pixel of a picture (..., y, x) and its neighbour, first sideways and then upwards.
-NEIGHBOURS = ((np.s_[..., 1:], np.s_[..., :-1]), (np.s_[..., 1:, :], np.s_[..., :-1, :]))
 FAINT = 1e-16  # stands in for zero as a divisor
 
 
@@ -117,17 +116,10 @@ def _pooling(cells: int, pixels: int) -> np.ndarray:
 
 def _pixel_cues(image: np.ndarray, lit: np.ndarray) -> Iterator[np.ndarray]:
     """Weighted colours (3, y, x), of an `image` (3, y, x) that is black where not `lit`."""
-    pairs = [(lit[one] & lit[other]).astype(np.float32) for one, other in NEIGHBOURS]
 
     def differences(values: np.ndarray, *, signed: bool = False) -> np.ndarray:
-        """The summed differences of `values` (..., y, x) from their lit neighbours."""
-        total = np.zeros_like(values)
-        for (one, other), both_lit in zip(NEIGHBOURS, pairs, strict=True):
-            step = values[one] - values[other]
-            step *= both_lit
-            total[one] += step if signed else np.abs(step, out=step)
-            total[other] += np.negative(step, out=step) if signed else step
-        return total
+        planes = np.ascontiguousarray(values, np.float32).reshape(-1, *lit.shape)
+        return _differences(planes, lit, signed).reshape(values.shape)
 
     brightness, edges = image.mean(axis=0), differences(image)
     contrast, peaks = edges.mean(axis=0), differences(image, signed=True).clip(0, np.inf)
@@ -148,6 +140,30 @@ def _pixel_cues(image: np.ndarray, lit: np.ndarray) -> Iterator[np.ndarray]:
     yield edges * (greyness / np.sqrt(contrast + 2e-3))
     yield image * (greyness * brightness)
     yield image * (greyness.clip(0, 25) / (brightness + 0.01))
+
+
+@njit(cache=True, nogil=True)
+def _differences(planes: np.ndarray, lit: np.ndarray, signed: bool) -> np.ndarray:
+    """The summed differences of `planes` (k, y, x) from their four neighbours, where lit."""
+    totals = np.zeros_like(planes)
+    for k in range(len(planes)):
+        for y in range(len(lit)):
+            total, row, own = totals[k, y], planes[k, y], lit[y]
+            _add_steps(total[1:], row[1:], row[:-1], own[1:], own[:-1], signed)
+            _add_steps(total[:-1], row[:-1], row[1:], own[:-1], own[1:], signed)
+            for other in (max(y - 1, 0), min(y + 1, len(lit) - 1)):
+                _add_steps(total, row, planes[k, other], own, lit[other], signed)
+    return totals
+
+
+@njit(cache=True, nogil=True)
+def _add_steps(
+    total: np.ndarray, one: np.ndarray, other: np.ndarray,
+    one_lit: np.ndarray, other_lit: np.ndarray, signed: bool,
+) -> None:  # fmt: skip
+    for x in range(len(total)):
+        step = (one[x] - other[x]) * np.float32(one_lit[x] & other_lit[x])
+        total[x] += step if signed else abs(step)
 
 
 def _box(plane: np.ndarray) -> np.ndarray:

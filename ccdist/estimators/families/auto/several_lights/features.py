@@ -17,6 +17,8 @@ EDGE_HEIGHTS = (0.015, 0.04, 0.1)  # steps in chroma well above these are paint,
 QUANTILES = np.array([0.05, 0.25, 0.5, 0.75, 0.95], np.float32)
 SHARP = [cue.EDGES, cue.HIGHLIGHTS, cue.GREYEST]  # cues that are also given without any blur
 TELLING = [cue.COLOUR, cue.EDGES, cue.GREY, cue.CUES, -2]  # cues whose local strength is given
+# Each pixel of a picture (..., y, x) and its neighbour, first sideways and then upwards.
+NEIGHBOURS = ((np.s_[..., 1:], np.s_[..., :-1]), (np.s_[..., 1:, :], np.s_[..., :-1, :]))
 
 
 class View(NamedTuple):
@@ -157,7 +159,7 @@ def _setting(level: np.ndarray) -> list[np.ndarray]:
     for sigma in (0.7, 2, 5):
         smooth = _blur(level, sigma)
         slopes = np.zeros((2, *level.shape), np.float32)
-        for slope, (one, other) in zip(slopes, cue.NEIGHBOURS, strict=True):
+        for slope, (one, other) in zip(slopes, NEIGHBOURS, strict=True):
             step = smooth[one] - smooth[other]
             slope[one] += step
             slope[other] += step
@@ -185,7 +187,7 @@ def _gaussian(size: int, sigma: float) -> np.ndarray:
 def _integrate(chromas: np.ndarray, lit: np.ndarray, edge_height: float) -> np.ndarray:
     """The field, of mean 0, whose gradients best match the gentle ones of `chromas` (2, y, x)."""
     divergence = np.zeros_like(chromas)
-    for one, other in cue.NEIGHBOURS:
+    for one, other in NEIGHBOURS:
         step = (chromas[one] - chromas[other]) * (lit[one] & lit[other])
         step *= np.exp(-np.minimum(np.square(step).sum(axis=0) / edge_height**2, 20))
         divergence[one] += step
