@@ -8,17 +8,16 @@ from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, Literal, get_args
 
 import numpy as np
-from imagecodecs import png_encode
+from imagecodecs import PNG, png_encode
 
 from ccdist.core.frame import prepare
 from ccdist.core.maps import resize_map
 from ccdist.core.rendering import to_linear16, to_preview
 from ccdist.exceptions import InputError
 from ccdist.locations import absolute, connect, is_remote, storage_errors
-from ccdist.pipeline.batching import batches
+from ccdist.pipeline.batching import pixel_batches
 from ccdist.pipeline.executor import Executor, Step, Task
 from ccdist.pipeline.gallery import Lighting
-from ccdist.pipeline.measuring import IMAGES_PER_TASK, PIXELS_PER_TASK
 from ccdist.pipeline.observer import Observer, counted
 from ccdist.pipeline.published import Published
 from ccdist.store.objects import Receipt
@@ -75,9 +74,8 @@ def correct(
     def tasks() -> Iterator[Task]:
         for cohort in np.unique(gallery.cohorts[roster.readable]):
             rows = np.flatnonzero(gallery.cohorts == cohort)
-            weights = np.maximum(roster.area[rows] / PIXELS_PER_TASK, 1 / IMAGES_PER_TASK)
-            for batch in batches(weights, executor):
-                lighting = gallery.lighting(chosen, rows[batch], local=local)
+            for batch in pixel_batches(roster, rows, executor, gallery.settings.superpixels):
+                lighting = gallery.lighting(chosen, batch, local=local)
                 yield Task(partial(_write, lighting, folder, format, maps, labels), len(batch))
 
     total = len(roster.readable)
@@ -125,6 +123,8 @@ def _write(
             nearest = np.ix_(*(np.arange(full) * small // full for full, small in sizes))
             pictures[".labels"] = regions.astype(np.uint16)[nearest]
         for kind, picture in pictures.items():
-            connect(folder).put(f"{stem}{kind}.png", bytes(png_encode(picture, level=1)))
+            # A photograph has no repeats to find, and looking for them takes most of the time.
+            encoded = png_encode(picture, level=1, filter=PNG.FILTER.SUB, strategy=PNG.STRATEGY.RLE)
+            connect(folder).put(f"{stem}{kind}.png", bytes(encoded))
         written.append({"image": view.shot.image, "path": f"{folder}/{stem}.png"})
     return written

@@ -13,11 +13,12 @@ from ccdist.estimators.estimator import Estimator
 from ccdist.estimators.method import Trained
 from ccdist.estimators.training import member_count
 from ccdist.pipeline import fitting
+from ccdist.pipeline.batching import REGIONS_PER_TASK
 from ccdist.pipeline.cohorts import Assignments, Teacher, TrainingSet
 from ccdist.pipeline.executor import Step, Task
 from ccdist.pipeline.lending import StoredModel
 from ccdist.pipeline.measures import DescribeAndPredict, Paint
-from ccdist.pipeline.measuring import REGIONS_PER_TASK, measure_tasks
+from ccdist.pipeline.measuring import measure_tasks
 from ccdist.pipeline.observer import counted
 from ccdist.pipeline.plan import Plan
 from ccdist.store.parts import Selection, write_fault

@@ -8,7 +8,7 @@ import numpy as np
 
 from ccdist.core.columns import Columns, concatenate
 from ccdist.core.status import Status
-from ccdist.pipeline.batching import batches
+from ccdist.pipeline.batching import pixel_batches
 from ccdist.pipeline.executor import Task
 from ccdist.pipeline.ingest import CRASH
 from ccdist.pipeline.measures import Measure, Segment
@@ -17,22 +17,8 @@ from ccdist.pipeline.views import Album, shots_of
 from ccdist.store.objects import Receipt
 from ccdist.store.parts import Selection, write_fault, write_part
 
-IMAGES_PER_TASK = 512
-PIXELS_PER_TASK = 50e6
-REGIONS_PER_TASK = 4096
-
 # Estimates that measures need, by name, for the rows of one task.
 Given = Callable[[np.ndarray], Mapping[str, Selection]]
-
-
-def pixel_batches(plan: Plan, rows: np.ndarray) -> list[np.ndarray]:
-    """Sorted rows for each task, with images from one block of a stack together."""
-    roster = plan.roster
-    stacks = np.unique(roster.stack[rows].astype(str), return_inverse=True)[1]
-    rows = rows[np.lexsort((roster.block[rows], stacks))]
-    floor = max(1 / IMAGES_PER_TASK, plan.settings.superpixels / REGIONS_PER_TASK)
-    weights = np.maximum(roster.area[rows] / PIXELS_PER_TASK, floor)
-    return [np.sort(rows[batch]) for batch in batches(weights, plan.executor)]
 
 
 def measure_tasks(
@@ -56,7 +42,8 @@ def measure_tasks(
         call = partial(measure, _album(plan, rows, measures), measures, given(rows))
         return Task(call, size, pieces, give_up)
 
-    return (task(batch, measures, len(batch)) for batch in pixel_batches(plan, rows))
+    batches = pixel_batches(plan.roster, rows, plan.executor, plan.settings.superpixels)
+    return (task(batch, measures, len(batch)) for batch in batches)
 
 
 def measure(
