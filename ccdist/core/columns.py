@@ -55,8 +55,10 @@ def take(table: Columns, rows: np.ndarray) -> Columns:
     def pick(column: Any) -> Any:
         if not isinstance(column, Ragged):
             return column[rows]
-        lengths = column.lengths[rows]
-        return Ragged.from_lengths(column.values[ranges(column.offsets[rows], lengths)], lengths)
+        # Slices, since an index for every value would outweigh a large image's labels.
+        starts, stops = column.offsets[:-1][rows], column.offsets[1:][rows]
+        pieces = map(column.values.__getitem__, map(slice, starts.tolist(), stops.tolist()))
+        return Ragged.from_lengths(np.concatenate([column.values[:0], *pieces]), stops - starts)
 
     return {name: pick(column) for name, column in table.items()}
 
