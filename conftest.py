@@ -1,11 +1,15 @@
 """Settings and fixtures for every test, doctests included."""
 
 import os
+import signal
 from pathlib import Path
 
 # Tests run side by side, so each keeps to one thread.
 for library in ("OMP", "OPENBLAS", "MKL", "NUMBA"):
     os.environ[f"{library}_NUM_THREADS"] = "1"
+
+# A shell's background job ignores Ctrl-C, and would pass that on to the commands under test.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 import pytest  # noqa: E402
 from hypothesis import settings  # noqa: E402

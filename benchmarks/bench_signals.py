@@ -18,6 +18,7 @@ SIGNS = {"Ctrl-C": signal.SIGINT, "SIGTERM": signal.SIGTERM}
 
 
 def figures() -> Iterator[Figure]:
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
     with tempfile.TemporaryDirectory() as scratch, Bench(Path(scratch)) as bench:
         write_frames(bench.folder / "frames", 3, odd=1)
         (bench.folder / "study.toml").write_text(STUDY)
