@@ -3,6 +3,7 @@
 import importlib
 import os
 import pkgutil
+import subprocess
 import sys
 
 import benchmarks
@@ -27,10 +28,13 @@ def main() -> None:
     areas = [name.removeprefix(PREFIX) for name in modules if name.startswith(PREFIX)]
     if unknown := set(sys.argv[1:]) - set(areas):
         sys.exit(f"Unknown benchmark {', '.join(unknown)}. Choose from: {', '.join(areas)}.")
-    for area in sys.argv[1:] or areas:
-        print(f"\n### {area}\n\n| work | ccdist | peer | ratio | target |\n|---|---|---|---|---|")
-        for figure in importlib.import_module(f"benchmarks.{PREFIX}{area}").figures():
-            print(row(figure), flush=True)
+    first, *others = sys.argv[1:] or areas
+    if others:  # each in a process of its own, so that none inherits another's heap or Prefect
+        commands = ([sys.executable, "-m", "benchmarks", area] for area in (first, *others))
+        sys.exit(max(abs(subprocess.call(command)) for command in commands))
+    print(f"\n### {first}\n\n| work | ccdist | peer | ratio | target |\n|---|---|---|---|---|")
+    for figure in importlib.import_module(f"benchmarks.{PREFIX}{first}").figures():
+        print(row(figure), flush=True)
 
 
 if __name__ == "__main__":
