@@ -28,6 +28,8 @@ LOCAL_CONFIG = {
 @contextmanager
 def local_client(workers: int) -> Iterator[Client]:
     start_tracker()
+    # It would print a traceback for a last message that meets the closing cluster.
+    logging.getLogger("distributed.batched").setLevel(logging.WARNING)
     with ExitStack() as stack:
         stack.enter_context(dask.config.set(LOCAL_CONFIG))
         stack.enter_context(_process_left_as_found())
