@@ -12,7 +12,8 @@ ROOT = Path(__file__).parents[1]
 def test_pyproject__lists_every_package():
     listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
     folders = (path.parent.relative_to(ROOT) for path in ROOT.glob("ccdist/**/__init__.py"))
-    assert set(listed) == {"ccdist.flows", *(".".join(folder.parts) for folder in folders)}
+    packages = {".".join(folder.parts) for folder in folders}
+    assert set(listed) == packages | {"ccdist.flows", "ccdist.report.templates"}
 
 
 @pytest.mark.long
