@@ -65,7 +65,7 @@ def merge_estimators(
     # Remembered labels and users' functions are dropped unread, since a module may be gone.
     dropped = {spec for spec in request.drop if spec in settings.estimators or is_function(spec)}
     # One that is asked for by its own name outlasts a dropped preset or sweep.
-    spared = set(asked) - set(request.drop)
+    spared = {*request.estimators, *request.named} - set(request.drop)
     dropped |= {each.label for each in resolve(set(request.drop) - dropped, vocabulary)} - spared
     labels = [*settings.estimators, *(each.label for each in resolve(asked, vocabulary))]
     kept = [label for label in dict.fromkeys(labels) if label not in dropped]

@@ -288,3 +288,10 @@ def test_run__gehler_shi_thumbnails(real_data, client, tmp_path):
     errors = results.sel(estimator="grey_world").recovery_error.values
     assert results.sizes["estimator"] == 144
     assert_allclose([errors.mean(), np.median(errors)], [4.82, 3.64], atol=0.01)
+
+
+def test_run__a_default_estimator_is_not_spared_from_a_drop(bench):
+    write_dataset(bench.dataset, 3)
+    labels = bench.run(drop="gray_world").estimator.values.tolist()
+    assert "grey_world" not in labels
+    assert "white_patch" in labels
