@@ -144,7 +144,8 @@ class Executor(ExitStack):
         """Dask also blames tasks that were merely queued on a dying worker, so each runs alone."""
         self.observer.note("A worker died. Its tasks will run one image at a time.")
         for task in suspects:
-            for piece in (task.size > 1 and task.pieces()) or [task]:
+            images = (task.size > 1 and task.pieces()) or [task]  # one image is counted whole
+            for piece in images:
                 if self._done == self._crashed >= CRASHES_BEFORE_STOPPING:
                     raise CcdistError(
                         f"All of the first {self._crashed} images crashed their workers in the "
@@ -157,7 +158,7 @@ class Executor(ExitStack):
     def _crashes_alone(self, name: str, task: Task, collect: Callable[[Receipt], None]) -> bool:
         if not self._drain(name, iter([task]), collect):
             return False
-        if pieces := task.pieces():
+        if pieces := task.pieces():  # all must run, which `any` would cut short
             return sum(self._crashes_alone(name, piece, collect) for piece in pieces) > 0
         if task.give_up is None:
             raise CcdistError(
